@@ -1,0 +1,47 @@
+"""The errors and warnings that the library raises. Each extends the built-in one that a caller would expect."""
+
+
+class GraphManifoldError(Exception):
+    """The base of all errors of this library."""
+
+
+class InputError(GraphManifoldError, ValueError):
+    """Data or a parameter is not valid. The message names the row, column or parameter."""
+
+
+class InputTypeError(InputError, TypeError):
+    """Data or a parameter is of the wrong type."""
+
+
+class UnknownIdError(InputError, KeyError):
+    """An id names no living vertex."""
+
+    __str__ = Exception.__str__  # KeyError would print the message in quotes
+
+
+class UnsupportedError(GraphManifoldError, ValueError):
+    """The graph lacks what the operation needs: points, or a builder."""
+
+
+class DisconnectedError(GraphManifoldError, ValueError):
+    """The graph is in pieces, and they may not or cannot be joined."""
+
+
+class TooLargeError(GraphManifoldError, MemoryError):
+    """The result would not fit in memory. Nothing has been made or changed."""
+
+
+class ConvergenceError(GraphManifoldError, ArithmeticError):
+    """An eigenproblem could not be solved to its tolerance."""
+
+
+class GraphWarning(UserWarning):
+    """The base of all warnings of this library."""
+
+
+class DisconnectedWarning(GraphWarning):
+    """The graph is in pieces, which an embedder has joined by their shortest bridges."""
+
+
+class FlatAxisWarning(GraphWarning):
+    """The data has fewer dimensions than were asked for, so some axes of the embedding are zero."""

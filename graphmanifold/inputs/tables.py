@@ -1,0 +1,158 @@
+"""Arrays, sparse matrices and DataFrames become a `Table` of finite numbers."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from graphmanifold.errors import InputError, InputTypeError
+
+Matrix: TypeAlias = Any
+"""A 2-d `numpy.ndarray` or a `scipy.sparse.csr_array`."""
+
+LARGEST = 1e50
+"""The largest magnitude of a value. Sums of fourth powers, which the embedders form, stay finite below it."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Numbers in their own dtype, with the labels of the rows and columns if they came in a DataFrame."""
+
+    values: Matrix
+    index: pd.Index | None = None
+    columns: pd.Index | None = None
+
+    def name_rows(self, rows: Any) -> str:
+        return listing("row", rows if self.index is None else self.index[rows])
+
+    def refuse(self, is_bad: Callable[[np.ndarray], np.ndarray], what: str, cure: str) -> None:
+        """Raise if any stored value is bad, naming the first place."""
+        if sparse.issparse(self.values):
+            places = np.flatnonzero(is_bad(self.values.data))
+            rows, columns = np.searchsorted(self.values.indptr, places, "right") - 1, self.values.indices[places]
+        else:
+            rows, columns = np.nonzero(is_bad(self.values))
+        if len(rows):
+            column = listing("column", columns[:1] if self.columns is None else self.columns[columns[:1]])
+            others = f" There are {len(rows):,} in all, in {self.name_rows(np.unique(rows))}." * (len(rows) > 1)
+            raise InputError(f"X has {what} at {self.name_rows(rows[:1])}, {column}.{others} {cure}")
+
+    def magnitude(self) -> float:
+        """The largest absolute value; NaN if there is one."""
+        stored = self.values.data if sparse.issparse(self.values) else self.values
+        return max(float(stored.max(initial=0)), -float(stored.min(initial=0)))
+
+
+def listing(noun: str, items: Iterable[Any], most: int = 5) -> str:
+    """Name some things in a message.
+
+    >>> listing("row", [3, 4]), listing("id", range(9), most=2)
+    ('rows 3 and 4', 'ids 0, 1 and 7 more')
+    """
+    items = list(items)
+    words = [repr(str(item)) if isinstance(item, str) else str(item) for item in items[:most]]
+    words += [f"{len(items) - most:,} more"] * (len(items) > most)
+    return f"{noun} {words[0]}" if len(words) == 1 else f"{noun}s {', '.join(words[:-1])} and {words[-1]}"
+
+
+def read_table(X: Any) -> Table:
+    """Check and copy `X`. A read-only memory map is not copied, and a sparse matrix stays sparse."""
+    if isinstance(X, pd.DataFrame):
+        table = Table(_frame_values(X), X.index.copy(deep=True), X.columns.copy(deep=True))
+    else:
+        table = Table(_sparse_values(X) if sparse.issparse(X) else _array_values(X))
+    for count, noun in zip(table.values.shape, ("sample", "feature"), strict=True):
+        if not count:
+            raise InputError(f"X is empty: 0 {noun}(s) (shape={table.values.shape}) while a minimum of 1 is required.")
+    magnitude = table.magnitude()
+    if not magnitude <= LARGEST:
+        table.refuse(np.isnan, "a missing value (NaN)", "Drop or impute missing values first.")
+        table.refuse(np.isinf, "an infinity", "Drop or replace infinite values first.")
+        table.refuse(lambda x: np.abs(x) > LARGEST, f"a value beyond ±{LARGEST:g}", "Rescale the data first.")
+    if table.values.dtype.kind in "iu" and magnitude >= 2**53:
+        table.refuse(_is_rounded, "an integer that float64 would round", "Subtract the column's offset first.")
+    return table
+
+
+def read_rows(X: Any, width: int, columns: pd.Index | None) -> Table:
+    """Read more rows for a table of `width` columns. A DataFrame's columns are matched to `columns` by name."""
+    if isinstance(X, pd.DataFrame) and columns is not None and not X.columns.equals(columns):
+        missing, extra = columns.difference(X.columns, sort=False), X.columns.difference(columns, sort=False)
+        if len(missing) or len(extra) or not X.columns.is_unique:
+            faults = [f"{verb} {listing('column', c)}" for verb, c in [("lacks", missing), ("adds", extra)] if len(c)]
+            raise InputError(f"X must have the graph's columns, but it {' and '.join(faults) or 'repeats some'}.")
+        X = X[columns]
+    table = read_table(X)
+    if table.values.shape[1] != width:
+        raise InputError(f"X has {table.values.shape[1]} columns, but the graph's points have {width}.")
+    return table
+
+
+def _is_rounded(integers: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return integers.astype(np.float64).astype(integers.dtype) != integers
+
+
+def _check_form(X: Any) -> None:
+    if X.ndim != 2:
+        raise InputError(
+            f"X must have 2 dimensions, one row for each point, but its shape is {X.shape}. Reshape your data: "
+            "X.reshape(-1, 1) for one column, X.reshape(1, -1) for one point, or X.reshape(len(X), -1) for images."
+        )
+    if X.dtype.kind == "c":
+        raise InputError("Complex data not supported: give the real and imaginary parts as separate columns.")
+
+
+def _sparse_values(X: Any) -> Matrix:
+    _check_form(X)
+    values = sparse.csr_array(X, copy=True)
+    values.sum_duplicates()
+    return values
+
+
+def _array_values(X: Any) -> np.ndarray:
+    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        X = X.astype(float).filled(np.nan)
+    try:
+        values = np.asarray(X)
+    except ValueError as error:
+        raise InputError(f"The rows of X must all have the same length: {error}") from None
+    _check_form(values)
+    if values.dtype.kind not in "biuf":
+        return _frame_values(pd.DataFrame(values))
+    if isinstance(X, np.memmap) and X.mode == "r":
+        return values
+    return np.array(values, dtype=values.dtype.newbyteorder("="), order="C")
+
+
+def _frame_values(frame: pd.DataFrame) -> Matrix:
+    frame = frame.infer_objects()
+    if frame.shape[1] and all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in frame.dtypes):
+        return _sparse_values(frame.sparse.to_coo())
+    if frame.dtypes.nunique() == 1 and isinstance(dtype := frame.dtypes.iloc[0], np.dtype) and dtype.kind in "biuf":
+        return _array_values(frame.to_numpy())
+    columns = [column for _, column in frame.items()]
+    if wrong := [column for column in columns if not _holds_numbers(column)]:
+        example = next(iter(wrong[0][~wrong[0].map(pd.api.types.is_number).astype(bool)].dropna()), wrong[0].dtype)
+        raise InputTypeError(
+            f"X must hold real numbers, but {listing('column', [column.name for column in wrong], most=10)} "
+            f"{'does' if len(wrong) == 1 else 'do'} not (found {example!r}). Encode them, or pass them as "
+            "`properties`: that argument must be a string's or a date's place, and X a number's."
+        )
+    for column in columns:
+        if pd.api.types.is_integer_dtype(column):  # the common dtype would round large integers unseen
+            present = column.dropna()
+            exact = Table(present.to_numpy()[:, None], present.index, pd.Index([column.name]))
+            exact.refuse(_is_rounded, "an integer that float64 would round", "Subtract the column's offset first.")
+    values = np.empty(frame.shape)
+    for place, column in enumerate(columns):
+        values[:, place] = column.to_numpy(float, na_value=np.nan)
+    return values
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    numeric = "integer", "floating", "mixed-integer-float", "integer-na", "boolean", "decimal", "empty"
+    return pd.api.types.infer_dtype(column) in numeric

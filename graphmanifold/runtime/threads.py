@@ -1,0 +1,117 @@
+"""Work on threads, in chunks short enough that Ctrl-C is prompt.
+
+A pool is made for each call, because a pool inherited through a fork stalls. Chunks never depend on the number of
+threads, so neither do results.
+"""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+from graphmanifold.runtime.progress import progress
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_cores = functools.cache(joblib.cpu_count)
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def thread_count() -> int:
+    """The threads that work may use now: `n_jobs` if given, or all cores within threadpoolctl's limit."""
+    return _threads.get() or min([_cores(), *(library.num_threads for library in _blas().lib_controllers)])
+
+
+class _BlasLimit:
+    """BLAS has one limit for the process. Callers may overlap in any order; the last to leave restores it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.original: Any = None
+
+    @contextlib.contextmanager
+    def held(self, threads: int) -> Iterator[None]:
+        with self.lock:
+            limit = _blas().limit(limits=threads)
+            self.original = self.original if self.holders else limit
+            self.holders += 1
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.holders -= 1
+                (limit if self.holders else self.original).restore_original_limits()
+
+
+_blas_limit = _BlasLimit()
+
+
+@contextlib.contextmanager
+def use_threads(n_jobs: int | None = None) -> Iterator[None]:
+    """Inside, our pools use `n_jobs` threads (as in joblib, −1 is all cores) and BLAS uses one.
+
+    Idle BLAS threads spin, and would take the cores from ours.
+    """
+    token = _threads.set(thread_count() if n_jobs is None else n_jobs if n_jobs > 0 else max(_cores() + 1 + n_jobs, 1))
+    try:
+        with _blas_limit.held(1):
+            yield
+    finally:
+        _threads.reset(token)
+
+
+def threaded_blas() -> contextlib.AbstractContextManager[None]:
+    """Inside, BLAS gets our threads: for one large dense factorisation."""
+    return _blas_limit.held(thread_count())
+
+
+def run_each(work: Callable[[T], R], tasks: Sequence[T], title: str | None = None) -> list[R]:
+    """Return `[work(task) for task in tasks]`, computed on threads."""
+    results = []
+    with progress(title, len(tasks)) as advance, contextlib.ExitStack() as stack:
+        outcomes: Iterator[R] = map(work, tasks)
+        if len(tasks) > 1 and (threads := min(thread_count(), len(tasks))) > 1:
+            stack.enter_context(_blas_limit.held(1))
+            pool = ThreadPoolExecutor(threads, initializer=_threads.set, initargs=(1,))
+            stack.callback(pool.shutdown, cancel_futures=True)
+            outcomes = pool.map(work, tasks)
+        for outcome in outcomes:
+            results.append(outcome)
+            advance(1)
+    return results
+
+
+def run_chunks(work: Callable[[int, int], R], n: int, size: int, title: str | None = None) -> list[R]:
+    """Call `work(start, stop)` on threads, for ranges of `size` items that cover `range(n)`."""
+    size = max(int(size), 1)
+    return run_each(lambda start: work(start, min(start + size, n)), range(0, n, size), title)
+
+
+def run_interruptibly(work: Callable[[], R], title: str | None = None) -> R:
+    """Run one long call that cannot be cut into chunks. Ctrl-C abandons it, so it must write to nothing shared."""
+    future: Future[R] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    with progress(title) as advance:
+        while not wait([future], timeout=0.2).done:
+            advance(0)
+    return future.result()

@@ -1,0 +1,131 @@
+"""The routine that computes every length of the Minkowski family.
+
+A length is `finish` of a *total*, into which `add` folds the gap of each coordinate: in float64, from the first
+coordinate to the last. A zero gap changes nothing, so dense rows, sparse rows and a kd-tree's columns all give the
+same bits, and the gap from a point to a box gives a total that no point in the box can undercut.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import overload
+
+from graphmanifold.runtime.jit import index, kernel
+
+ROOT, PLAIN, HALF, ARC, POWER = range(5)
+
+
+class Formula(NamedTuple):
+    """How a total becomes a length. Each subclass folds in its own way, and compiles to its own kernels."""
+
+    form: int
+    p: float = 1.0
+
+
+class Squares(Formula):
+    pass
+
+
+class Absolutes(Formula):
+    pass
+
+
+class Largest(Formula):
+    pass
+
+
+class Powers(Formula):
+    pass
+
+
+_FOLDS = {
+    Squares: lambda formula, total, gap: total + gap * gap,
+    Absolutes: lambda formula, total, gap: total + abs(gap),
+    Largest: lambda formula, total, gap: max(total, abs(gap)),
+    Powers: lambda formula, total, gap: total + abs(gap) ** formula.p,
+}
+
+
+def add(formula: Formula, total: float, gap: float) -> float:
+    """Fold one coordinate's gap into a total."""
+    return _FOLDS[type(formula)](formula, total, gap)
+
+
+overload(add, jit_options={"forceinline": True})(lambda formula, total, gap: _FOLDS[formula.instance_class])
+
+
+@kernel(inline=True)
+def finish(formula: Formula, total: float) -> float:
+    """The length of a total. It never falls as the total rises."""
+    if formula.form == ROOT:
+        return math.sqrt(total)
+    if formula.form == PLAIN:
+        return total
+    if formula.form == HALF:
+        return total / 2
+    if formula.form == ARC:
+        return 2 * math.asin(min(math.sqrt(total) / 2, 1.0))
+    return total ** (1 / formula.p)
+
+
+@kernel(inline=True)
+def ceiling(formula: Formula, length: float) -> float:
+    """A bound on the total of every pair within `length`. Rounding can give several totals one length."""
+    if formula.form == ROOT:
+        total = length * length
+    elif formula.form == PLAIN:
+        total = length
+    elif formula.form == HALF:
+        total = 2 * length
+    elif formula.form == ARC:
+        total = (2 * math.sin(length / 2)) ** 2 if length < math.pi else math.inf
+    else:
+        total = length**formula.p
+    return total * (1 + 1e-12)
+
+
+@kernel
+def ceilings(formula: Formula, lengths: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(lengths)):
+        out[i] = ceiling(formula, lengths[i])
+
+
+@kernel(inline=True)
+def totals_to(formula: Formula, point: np.ndarray, columns: np.ndarray, start: int, m: int, out: np.ndarray) -> None:
+    """The totals from a point to `m` points from `start` on, which are stored one coordinate to a row."""
+    for axis in range(len(point)):
+        x = np.float64(point[axis])
+        for j in range(m):
+            out[j] = add(formula, out[j] if axis else 0.0, x - columns[axis, index(start + j)])
+
+
+@kernel
+def dense_pairs(formula: Formula, a: np.ndarray, u: np.ndarray, b: np.ndarray, v: np.ndarray, out: np.ndarray) -> None:
+    for pair in range(len(u)):
+        x, y, total = a[u[pair]], b[v[pair]], 0.0
+        for axis in range(len(x)):
+            total = add(formula, total, np.float64(x[axis]) - y[axis])
+        out[pair] = finish(formula, total)
+
+
+@kernel
+def dense_block(formula: Formula, a: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(a)):
+        row = out[i]
+        totals_to(formula, a[i], columns, 0, len(row), row)
+        for j in range(len(row)):
+            row[j] = finish(formula, row[j])
+
+
+@kernel
+def sparse_pairs(formula: Formula, a: Any, u: np.ndarray, b: Any, v: np.ndarray, out: np.ndarray) -> None:
+    """As `dense_pairs`, for matrices given as (indptr, indices, data) with sorted indices."""
+    for pair in range(len(u)):
+        i, i_stop, j, j_stop, total = a[0][u[pair]], a[0][u[pair] + 1], b[0][v[pair]], b[0][v[pair] + 1], 0.0
+        while i < i_stop or j < j_stop:
+            in_a = j == j_stop or (i < i_stop and a[1][i] <= b[1][j])
+            in_b = i == i_stop or (j < j_stop and b[1][j] <= a[1][i])
+            total = add(formula, total, (a[2][i] if in_a else 0.0) - (b[2][j] if in_b else 0.0))
+            i, j = i + in_a, j + in_b
+        out[pair] = finish(formula, total)

@@ -1,0 +1,262 @@
+"""The metrics. Each turns users' rows into *coordinates*, and measures between coordinates."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from graphmanifold.errors import InputError
+from graphmanifold.inputs.parameters import check_choice, check_number
+from graphmanifold.inputs.tables import LARGEST, Matrix, Table
+from graphmanifold.search import formulas
+from graphmanifold.search.formulas import ARC, HALF, PLAIN, POWER, ROOT, Absolutes, Formula, Largest, Powers, Squares
+
+Coordinates: TypeAlias = Any
+"""Rows in the form that a metric measures. They have a `shape`, and can be indexed by a slice or an array of rows."""
+
+
+class Metric(ABC):
+    """A way to measure lengths."""
+
+    is_euclidean = False
+    is_squared = False
+    """Whether a length is, up to a factor, a squared Euclidean distance between coordinates."""
+
+    def cost(self, coordinates: Coordinates) -> int:
+        """Roughly the nanoseconds that one length takes, which sizes the chunks of work."""
+        return 4 + coordinates.size // max(coordinates.shape[0], 1)
+
+    def admit(self, table: Table) -> Table:
+        """Check the table from which a graph is first built, and return what is to be stored."""
+        return table
+
+    @abstractmethod
+    def coordinates(self, table: Table) -> Coordinates:
+        """Prepare rows for measuring, or refuse those that this metric cannot measure."""
+
+    @abstractmethod
+    def pairs(self, a: Coordinates, u: np.ndarray, b: Coordinates, v: np.ndarray) -> np.ndarray:
+        """The length from each `a[u[i]]` to `b[v[i]]`."""
+
+    def block(self, a: Coordinates, b: Coordinates) -> np.ndarray:
+        """The lengths from every row of `a` to every row of `b`."""
+        u, v = np.indices((a.shape[0], b.shape[0]), np.int32)
+        return self.pairs(a, u.ravel(), b, v.ravel()).reshape(u.shape)
+
+
+@dataclass
+class Minkowski(Metric):
+    """A compiled formula, on the rows themselves or on their images on a sphere."""
+
+    formula: Formula
+    project: Callable[[Table], Matrix] | None = None
+
+    def __post_init__(self) -> None:
+        self.is_euclidean = self.formula.form == ROOT
+        self.is_squared = isinstance(self.formula, Squares) and self.formula.form in (PLAIN, HALF)
+
+    def admit(self, table: Table) -> Table:
+        largest, power = table.magnitude(), max(self.formula.p / 4, 1)
+        low, high = LARGEST ** (-1 / power), LARGEST ** (1 / power)
+        if self.project is None and largest and not low <= largest <= high:
+            raise InputError(
+                f"The largest value of X is {largest:g}. Under this metric it must be from {low:g} to {high:g}, "
+                "or lengths would vanish or overflow. Rescale the data first."
+            )
+        return table
+
+    def coordinates(self, table: Table) -> Matrix:
+        values = table.values if self.project is None else self.project(table)
+        if sparse.issparse(values):
+            return values.astype(np.float64, copy=False)
+        return np.ascontiguousarray(values, np.float32 if np.can_cast(values.dtype, np.float32) else np.float64)
+
+    def pairs(self, a: Matrix, u: np.ndarray, b: Matrix, v: np.ndarray) -> np.ndarray:
+        out = np.empty(len(u))
+        if sparse.issparse(a):
+            formulas.sparse_pairs(self.formula, (a.indptr, a.indices, a.data), u, (b.indptr, b.indices, b.data), v, out)
+        else:
+            formulas.dense_pairs(self.formula, a, u, b, v, out)
+        return out
+
+    def block(self, a: Matrix, b: Matrix) -> np.ndarray:
+        if sparse.issparse(a):
+            return super().block(a, b)
+        out = np.empty((len(a), len(b)))
+        formulas.dense_block(self.formula, a, np.ascontiguousarray(b.T), out)
+        return out
+
+
+def _directions(table: Table, fault: str = "all zeros", metric: str = "cosine") -> Matrix:
+    """Unit rows. Dividing by the largest entry first keeps the squares in range, and makes most multiples equal."""
+    n, is_sparse = table.values.shape[0], sparse.issparse(table.values)
+    rows = table.values.astype(np.float64) if is_sparse else np.array(table.values, np.float64, order="C")
+    origin = sparse.csr_array((1, rows.shape[1])) if is_sparse else np.zeros((1, rows.shape[1]))
+    for formula in Largest(PLAIN), Squares(ROOT):
+        norms = Minkowski(formula).pairs(rows, np.arange(n, dtype=np.int32), origin, np.zeros(n, np.int32))
+        if not norms.all():
+            bad = table.name_rows(np.flatnonzero(norms == 0))
+            raise InputError(f"The {metric} metric is undefined for {bad} of X ({fault}). Drop such rows first.")
+        if is_sparse:
+            rows.data /= np.repeat(norms, np.diff(rows.indptr))
+        else:
+            rows /= norms[:, None]
+    return rows
+
+
+def _deviations(table: Table) -> np.ndarray:
+    rows = _dense(table, "correlation").astype(np.float64)
+    rows -= rows[:, :1].copy()  # so that a constant row becomes exactly zero
+    rows -= rows.mean(axis=1, keepdims=True)
+    return _directions(Table(rows, table.index), "constant", "correlation")
+
+
+def _on_globe(table: Table) -> np.ndarray:
+    angles = _dense(table, "haversine").astype(np.float64)
+    if angles.shape[1] != 2:
+        raise InputError(f"The haversine metric needs 2 columns, latitude and longitude, but X has {angles.shape[1]}.")
+    table.refuse(lambda x: np.abs(x) > [np.pi / 2 + 1e-6, 7], "an angle out of range", "Give angles in radians.")
+    latitude, longitude = angles.T
+    return np.c_[np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)]
+
+
+def _dense(table: Table, metric: str) -> np.ndarray:
+    if sparse.issparse(table.values):
+        raise InputError(
+            f"metric={metric!r} does not take a sparse matrix. Euclidean, sqeuclidean, cosine, Manhattan, "
+            "Chebyshev, Minkowski and a callable do."
+        )
+    return table.values
+
+
+@dataclass
+class Function(Metric):
+    """One of scipy's metrics by name, or the user's function of two rows."""
+
+    function: Any
+    params: Mapping[str, Any]
+
+    def cost(self, coordinates: Coordinates) -> int:
+        return super().cost(coordinates) + (5000 if callable(self.function) else 10)
+
+    def admit(self, table: Table) -> Table:
+        sample = self.coordinates(Table(table.values[:4]))
+        lengths = self.block(sample, sample)
+        if not np.allclose(lengths, lengths.T, rtol=1e-6, atol=0):
+            raise InputError("metric must be symmetric, but it gave two lengths for one pair of rows.")
+        return table
+
+    def coordinates(self, table: Table) -> Matrix:
+        values = table.values if callable(self.function) else _dense(table, self.function)
+        return values.astype(np.float64, copy=False)
+
+    def pairs(self, a: Matrix, u: np.ndarray, b: Matrix, v: np.ndarray) -> np.ndarray:
+        runs = np.split(np.arange(len(u)), np.flatnonzero(np.diff(u)) + 1)
+        return np.concatenate([self.block(a[u[run[:1]]], b[v[run]]).ravel() for run in runs])
+
+    def block(self, a: Matrix, b: Matrix) -> np.ndarray:
+        if sparse.issparse(a):
+            others = [b[[j]] for j in range(b.shape[0])]
+            lists = [[self.function(x, y, **self.params) for y in others] for x in (a[[i]] for i in range(a.shape[0]))]
+            lengths = np.array(lists, np.float64).reshape(a.shape[0], b.shape[0])
+        else:
+            lengths = cdist(a.copy(), b.copy(), self.function, **self.params)  # the function may write to its rows
+        lengths[(lengths <= 0) & (lengths > -1e-12)] = 0  # rounding, as in 1 − cos 0
+        if len(bad := lengths[~((lengths >= 0) & (lengths <= LARGEST))]):
+            raise InputError(f"metric gave the length {bad[0]} for a pair of rows. It must be finite and not negative.")
+        return lengths
+
+
+@dataclass
+class Distances:
+    """Some rows of a matrix of distances. A fitted point's row is also its column."""
+
+    matrix: np.ndarray
+    rows: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), self.matrix.shape[1]
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.matrix, self.rows[rows])
+
+
+class Precomputed(Metric):
+    """Lengths are looked up."""
+
+    def cost(self, coordinates: Coordinates) -> int:
+        return 5
+
+    def admit(self, table: Table) -> Table:
+        """Rounding often leaves such a matrix a little asymmetric; the larger of two entries is kept."""
+        matrix = self.coordinates(table).matrix
+        if matrix.shape[0] != matrix.shape[1]:
+            raise InputError(f"Precomputed distances must be a square matrix, but X has the shape {matrix.shape}.")
+        if table.index is not None and set(table.index) == set(table.columns) and not table.index.equals(table.columns):
+            raise InputError("The columns of the precomputed distances are in another order than the rows.")
+        slack = 1e-3 * table.magnitude()
+        if len(rows := np.flatnonzero(matrix.diagonal() > slack)):
+            raise InputError(f"X is not a matrix of distances: its diagonal is not zero at {table.name_rows(rows)}.")
+        matrix = matrix if matrix.flags.writeable else matrix.copy()
+        for start in range(0, len(matrix), 256):
+            upper, lower = matrix[start : start + 256, start:], matrix[start:, start : start + 256].T
+            larger = np.maximum(upper, lower)
+            if len(bad := np.argwhere(larger > np.minimum(upper, lower) + slack)):
+                raise InputError(
+                    f"Precomputed distances must be symmetric, but {table.name_rows(bad[0] + start)} disagree."
+                )
+            upper[:] = lower[:] = larger
+        np.fill_diagonal(matrix, 0)
+        return Table(matrix, table.index)
+
+    def coordinates(self, table: Table) -> Distances:
+        if sparse.issparse(table.values):
+            raise InputError(
+                "Precomputed distances must be dense. For a sparse graph of lengths use NeighborhoodGraph.from_sparse."
+            )
+        if table.values.min(initial=0) < 0:
+            table.refuse(lambda x: x < 0, "a negative distance", "Negative values in data are not distances.")
+        return Distances(table.values, np.arange(len(table.values)))
+
+    def pairs(self, a: Distances, u: np.ndarray, b: Distances, v: np.ndarray) -> np.ndarray:
+        return a.matrix[a.rows[u], b.rows[v]].astype(np.float64) + 0.0  # adding zero turns −0.0 into 0.0
+
+    def block(self, a: Distances, b: Distances) -> np.ndarray:
+        return a.matrix[np.ix_(a.rows, b.rows)].astype(np.float64) + 0.0
+
+
+_COMPILED = {
+    "euclidean": Minkowski(Squares(ROOT)),
+    "sqeuclidean": Minkowski(Squares(PLAIN)),
+    "manhattan": Minkowski(Absolutes(PLAIN)),
+    "chebyshev": Minkowski(Largest(PLAIN)),
+    "cosine": Minkowski(Squares(HALF), _directions),
+    "correlation": Minkowski(Squares(HALF), _deviations),
+    "haversine": Minkowski(Squares(ARC), _on_globe),
+}
+_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+_FROM_SCIPY = "braycurtis", "canberra", "dice", "hamming", "jaccard", "jensenshannon", "mahalanobis", "seuclidean"
+_PARAMETERS = {"minkowski": {"p"}, "mahalanobis": {"VI"}, "seuclidean": {"V"}}
+
+
+def make_metric(metric: Any, params: Mapping[str, Any]) -> Metric:
+    """The metric that a user names."""
+    if callable(metric):
+        return Function(metric, params)
+    name = check_choice("metric", metric, [*_COMPILED, "minkowski", *_ALIASES, *_FROM_SCIPY, "precomputed"])
+    if name == "minkowski":
+        params = {"p": 2, **params}
+    if set(params) != (needed := _PARAMETERS.get(name, set())):
+        raise InputError(f"metric_params for {name!r} must have the keys {sorted(needed)}, not {list(params)}.")
+    if name == "minkowski":
+        p = params["p"] if params["p"] == np.inf else check_number("metric_params['p']", params["p"], least=1)
+        plain = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
+        return _COMPILED[plain[p]] if p in plain else Minkowski(Powers(POWER, p))
+    if name == "precomputed":
+        return Precomputed()
+    return Function(name, params) if name in _FROM_SCIPY else _COMPILED[_ALIASES.get(name, name)]

@@ -1,0 +1,119 @@
+"""Lower bounds for a tile of pairs.
+
+The bound of the pair (i, j) is ``a.halves[i] + b.halves[j] - tile(a, b)[i, j]``. It never exceeds `key` of the
+pair's length, so a pair whose bound is above the key of a radius is outside that radius.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from graphmanifold.inputs.tables import Matrix
+from graphmanifold.runtime.jit import kernel
+from graphmanifold.runtime.threads import run_chunks
+from graphmanifold.search.formulas import Formula, ceilings
+from graphmanifold.search.metrics import Coordinates, Metric
+
+
+class Side(NamedTuple):
+    """The rows or the columns of tiles."""
+
+    rows: Any
+    halves: np.ndarray
+
+
+class Lengths:
+    """The lengths themselves, for metrics that have no cheaper bound."""
+
+    is_exact = True
+
+    def __init__(self, metric: Metric, points: Coordinates) -> None:
+        self.metric = metric
+        self.points = self.side(points)
+
+    def side(self, coordinates: Coordinates) -> Side:
+        return Side(coordinates, np.zeros(coordinates.shape[0]))
+
+    def tile(self, a: Side, rows: slice, columns: slice) -> np.ndarray:
+        lengths = self.metric.block(a.rows[rows], self.points.rows[columns])
+        return np.negative(lengths, out=lengths)
+
+    def key(self, lengths: np.ndarray) -> np.ndarray:
+        return lengths
+
+
+class Products:
+    """Half a squared distance is ½|x|² + ½|y|² − x·y, and one matrix product gives a tile of x·y.
+
+    With d terms and the unit roundoff u, the error is below (d + 16)·u·(½|x|² + ½|y|²) in any order of summation.
+    The halves are shrunk by that much. Centring on the median keeps them small, whatever the offset or the outliers.
+    """
+
+    is_exact = False
+
+    def __init__(self, formula: Formula, points: Matrix, dtype: type[np.floating]) -> None:
+        self.formula, self.dtype, self.scale = formula, dtype, 1.0
+        self.error = (points.shape[1] + 16) * float(np.finfo(dtype).eps) * 0.6
+        if sparse.issparse(points):
+            self.by_column = points.T.tocsr()
+        else:
+            self.centre = np.median(points[:: len(points) // 63 + 1], axis=0).astype(np.float64)
+            spread = float(points.max()) - float(points.min())
+            self.scale = 2.0 ** (30 - np.frexp(spread)[1])
+        self.points = self.side(points)
+
+    def side(self, coordinates: Matrix) -> Side:
+        if sparse.issparse(coordinates):
+            rows, squares = coordinates, coordinates.power(2).sum(axis=1)
+        else:
+            rows, squares = np.empty(coordinates.shape, self.dtype), np.empty(len(coordinates))
+
+            def work(start: int, stop: int) -> None:
+                _centre(coordinates[start:stop], self.centre, self.scale, rows[start:stop], squares[start:stop])
+
+            run_chunks(work, len(rows), 2**20 // rows.shape[1])
+        underflow = 4 * rows.shape[1] * float(np.finfo(self.dtype).tiny)
+        return Side(rows, (squares * (1 - self.error) / 2 - underflow).astype(self.dtype))
+
+    def tile(self, a: Side, rows: slice, columns: slice) -> np.ndarray:
+        if not sparse.issparse(a.rows):
+            return a.rows[rows] @ self.points.rows[columns].T
+        out, b = np.zeros((rows.stop - rows.start, columns.stop - columns.start)), self.by_column
+        offsets = a.rows.indptr[rows.start : rows.stop + 1]
+        _sparse_products((offsets, a.rows.indices, a.rows.data), (b.indptr, b.indices, b.data), columns.start, out)
+        return out
+
+    def key(self, lengths: np.ndarray) -> np.ndarray:
+        totals = np.empty(len(lengths))
+        ceilings(self.formula, np.ascontiguousarray(lengths), totals)
+        with np.errstate(over="ignore"):
+            return np.nextafter((totals * (self.scale**2 * (0.5 + self.error))).astype(self.dtype), self.dtype(np.inf))
+
+
+@kernel(reorder_sums=True)
+def _centre(points: np.ndarray, centre: np.ndarray, scale: float, out: np.ndarray, squares: np.ndarray) -> None:
+    """Fitted points come within 2³⁰. Clipping a far query keeps it finite, and moves it away from none of them."""
+    for i in range(len(points)):
+        square = 0.0
+        for axis in range(len(centre)):
+            x = min(max((points[i, axis] - centre[axis]) * scale, -(2.0**45)), 2.0**45)
+            out[i, axis] = x
+            square += x * x
+        squares[i] = square
+
+
+@kernel
+def _sparse_products(a: Any, by_column: Any, first: int, out: np.ndarray) -> None:
+    """For each stored value of a row, find where its column enters the tile, and run along it."""
+    offsets, rows, values = by_column
+    for i in range(len(out)):
+        for place in range(a[0][i], a[0][i + 1]):
+            x, low, stop = a[2][place], offsets[a[1][place]], offsets[a[1][place] + 1]
+            high = stop
+            while low < high:
+                middle = (low + high) // 2
+                low, high = (middle + 1, high) if rows[middle] < first else (low, middle)
+            while low < stop and rows[low] < first + out.shape[1]:
+                out[i, rows[low] - first] += x * values[low]
+                low += 1

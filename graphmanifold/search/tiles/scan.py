@@ -1,0 +1,86 @@
+"""Scan a tile while it is in cache. Few pairs pass, so a vector loop flags them and the flags are read 8 at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphmanifold.runtime.jit import index, kernel
+from graphmanifold.search.lists import Exclusions, Lists, is_allowed
+from graphmanifold.values.order import insert, precedes
+
+
+class Tile(NamedTuple):
+    products: np.ndarray
+    first_row: int
+    first_column: int
+    row_halves: np.ndarray
+    column_halves: np.ndarray
+    mirror: bool
+    """Whether the columns are queries too, so that the tile also stands for its transpose."""
+
+
+@kernel(inline=True)
+def _flag(tile: Tile, i: int, limits: np.ndarray, exclusions: Exclusions, flags: np.ndarray, hits: np.ndarray) -> int:
+    """List in `hits` the columns of another label whose bound is within the limit of row i, or within their own."""
+    products, first = tile.products[i], tile.first_column
+    half, limit, own = tile.row_halves[i], limits[tile.first_row + i], exclusions.own[tile.first_row + i]
+    halves, labels = tile.column_halves, exclusions.labels[first:]
+    if tile.mirror:
+        theirs = limits[first:]
+        for j in range(len(products)):
+            bound = half + halves[j] - products[j]
+            flags[j] = ((bound <= limit) | (bound <= theirs[j])) & (labels[j] != own)
+    else:
+        for j in range(len(products)):
+            flags[j] = (half + halves[j] - products[j] <= limit) & (labels[j] != own)
+    words, count = flags.view(np.uint64), 0
+    for word in range(0, len(words), 2):
+        if words[word] | words[word + 1]:
+            for j in range(8 * word, 8 * word + 16):
+                hits[index(count)] = j
+                count += flags[index(j)]
+    return count
+
+
+@kernel(inline=True)
+def _offer(lists: Lists, exclusions: Exclusions, query: int, row: int, length: float) -> None:
+    rows, lengths = lists.rows[query], lists.lengths[query]
+    if precedes(length, row, lengths[-1], rows[-1]) and is_allowed(exclusions, query, row):
+        insert(rows, lengths, row, length)
+
+
+@kernel(allocates=True)
+def keep_lowest(tile: Tile, limits: np.ndarray, exclusions: Exclusions, lists: Lists) -> None:
+    """Keep the lowest bounds of each query in its list. `limits` follows the last bound of each list."""
+    flags = np.zeros((len(tile.column_halves) + 15) & -16, np.uint8)
+    hits = np.empty(len(flags) + 1, np.int32)
+    for i in range(len(tile.row_halves)):
+        query = tile.first_row + i
+        for hit in range(_flag(tile, i, limits, exclusions, flags, hits)):
+            j = hits[hit]
+            row, bound = tile.first_column + j, tile.row_halves[i] + tile.column_halves[j] - tile.products[i, j]
+            if bound <= limits[query]:
+                _offer(lists, exclusions, query, row, bound)
+                limits[query] = lists.lengths[query, -1]
+            if tile.mirror and bound <= limits[row]:
+                _offer(lists, exclusions, row, query, bound)
+                limits[row] = lists.lengths[row, -1]
+
+
+@kernel(allocates=True)
+def pairs_within(tile: Tile, limits: np.ndarray, exclusions: Exclusions) -> tuple[np.ndarray, np.ndarray]:
+    """The queries and rows of the pairs whose bound is within the limit."""
+    flags = np.zeros((len(tile.column_halves) + 15) & -16, np.uint8)
+    hits = np.empty(len(flags) + 1, np.int32)
+    queries, rows, count = np.empty(tile.products.size, np.int32), np.empty(tile.products.size, np.int32), 0
+    for i in range(len(tile.row_halves)):
+        for hit in range(_flag(tile, i, limits, exclusions, flags, hits)):
+            queries[count], rows[count] = tile.first_row + i, tile.first_column + hits[hit]
+            count += 1
+    return queries[:count], rows[:count]
+
+
+@kernel
+def offer_pairs(lists: Lists, exclusions: Exclusions, u: np.ndarray, v: np.ndarray, lengths: np.ndarray) -> None:
+    for pair in range(len(u)):
+        _offer(lists, exclusions, u[pair], v[pair], lengths[pair])

@@ -1,0 +1,144 @@
+"""Searches over tiles, on threads. Memory is that of the lists, and of one tile for each thread."""
+
+import threading
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from graphmanifold.runtime.threads import run_chunks
+from graphmanifold.search.formulas import Squares
+from graphmanifold.search.lists import Exclusions, Lists, empty_lists, excluding
+from graphmanifold.search.metrics import Coordinates, Metric, Minkowski
+from graphmanifold.search.tiles.bounds import Lengths, Products, Side
+from graphmanifold.search.tiles.scan import Tile, keep_lowest, offer_pairs, pairs_within
+from graphmanifold.values.order import NOBODY
+
+Bounds = Lengths | Products
+
+
+class TileSearch:
+    """Shortlist by cheap bounds, measure the shortlist, and redo each query that the bounds cannot vouch for."""
+
+    def __init__(self, metric: Metric, points: Coordinates) -> None:
+        self.metric, self.points, self.n = metric, points, points.shape[0]
+        self.order = np.arange(self.n, dtype=np.int32)
+        self.formula = metric.formula if isinstance(metric, Minkowski) and isinstance(metric.formula, Squares) else None
+        cost = metric.cost(points) / (1 if self.formula is None or sparse.issparse(points) else 50)
+        self.size = 512 if cost < 200 else 128  # of a tile
+        self.run = 2**24 / (self.size**2 * (cost + 0.25))  # the tiles in a task
+
+    @cached_property
+    def _fine(self) -> Bounds:
+        if self.formula is None:
+            return Lengths(self.metric, self.points)
+        return Products(self.formula, self.points, np.float64)
+
+    @cached_property
+    def _quick(self) -> Bounds:
+        if self.formula is None or sparse.issparse(self.points) or self.points.shape[1] > 10**5:
+            return self._fine
+        return Products(self.formula, self.points, np.float32)
+
+    def all_nearest(self, k: int) -> Lists:
+        """The k nearest others of every point."""
+        lists = empty_lists(self.n, k)
+        self.nearest(self.points, excluding(self.order, self.order), lists, self.order)
+        return lists
+
+    def nearest(self, queries: Coordinates, exclusions: Exclusions, lists: Lists, order: np.ndarray) -> None:
+        """Fill the lists of some queries, in any order."""
+        bounds, (m, k), radii = self._quick, lists.rows.shape, lists.lengths[:, -1].copy()
+        if bounds.is_exact:
+            return self._shortlist(bounds, queries, exclusions, lists)
+        short = empty_lists(m, k + 3 + k // 8, bounds.key(radii))
+        self._shortlist(bounds, queries, exclusions, short)
+
+        def measure(start: int, stop: int) -> None:
+            rows = short.rows[start:stop]
+            listed = rows != NOBODY
+            u, v = (np.nonzero(listed)[0] + start).astype(np.int32), rows[listed]
+            offer_pairs(lists, exclusions, u, v, self.metric.pairs(queries, u, self.points, v))
+
+        run_chunks(measure, m, 2**22 // (k * self.metric.cost(self.points)))
+        # A point off the shortlist has a bound of at least the last one there.
+        doubted = np.flatnonzero(
+            (short.rows[:, -1] != NOBODY) & (short.lengths[:, -1] <= bounds.key(lists.lengths[:, -1]))
+        )
+        if len(doubted):
+            redone = empty_lists(len(doubted), k, lists.lengths[doubted, -1])
+            self._redo(queries[doubted], exclusions.of(doubted), redone)
+            lists.rows[doubted], lists.lengths[doubted] = redone
+
+    def all_within(self, radius: float, usual: float, keep: Callable[..., None]) -> None:
+        """Pass the arcs within a radius to `keep`, piece by piece."""
+        bounds, radii = self._quick, np.full(self.n, radius)
+        if (
+            isinstance(bounds, Products)
+            and bounds.error * np.quantile(bounds.points.halves, 0.9) > bounds.key(radii[:1])[0] / 8
+        ):
+            bounds = self._fine
+        limits, exclusions = bounds.key(radii), excluding(self.order, self.order)
+
+        def scan(tile: Tile) -> None:
+            u, v = pairs_within(tile, limits, exclusions)
+            u, v = u[u < v], v[u < v]
+            lengths = self.metric.pairs(self.points, u, self.points, v)
+            u, v, lengths = (array[lengths <= radius] for array in (u, v, lengths))
+            keep(np.concatenate([u, v]), np.concatenate([v, u]), np.concatenate([lengths, lengths]))
+
+        self._each_tile(bounds, bounds.points, scan)
+
+    def _shortlist(self, bounds: Bounds, queries: Coordinates, exclusions: Exclusions, lists: Lists) -> None:
+        side = bounds.points if queries is self.points else bounds.side(queries)
+        limits = lists.lengths[:, -1].astype(side.halves.dtype)
+        locks = [threading.RLock() for _ in range(0, len(limits), self.size)]
+
+        def scan(tile: Tile) -> None:
+            last = tile.first_column if tile.mirror else tile.first_row
+            with locks[tile.first_row // self.size], locks[last // self.size]:
+                keep_lowest(tile, limits, exclusions, lists)
+
+        self._each_tile(bounds, side, scan)
+
+    def _redo(self, queries: Coordinates, exclusions: Exclusions, lists: Lists) -> None:
+        """Measure every pair that float64 bounds cannot rule out: for ties, and for tight clusters far apart."""
+        bounds, side = self._fine, self._fine.side(queries)
+        limits = np.empty(len(side.halves))
+
+        def work(start: int, stop: int) -> None:
+            for column in range(0, self.n, self.size):
+                last = lists.lengths[start:stop, -1]
+                # Columns come in rising order, so a list that is full of copies is final.
+                is_final = (last == 0) & (lists.rows[start:stop, -1] != NOBODY)
+                limits[start:stop] = np.where(is_final, -np.inf, bounds.key(last))
+                u, v = pairs_within(self._tile(bounds, side, slice(start, stop), column), limits, exclusions)
+                offer_pairs(lists, exclusions, u, v, self.metric.pairs(queries, u, self.points, v))
+
+        run_chunks(work, len(limits), min(max(self.run * self.size**2 / self.n, 64), 256), "Checking close calls")
+
+    def _tile(self, bounds: Bounds, side: Side, rows: slice, column: int) -> Tile:
+        columns = slice(column, min(column + self.size, self.n))
+        mirror = side is bounds.points and rows.start != column
+        halves = side.halves[rows], bounds.points.halves[columns]
+        return Tile(bounds.tile(side, rows, columns), rows.start, column, *halves, mirror)
+
+    def _each_tile(self, bounds: Bounds, side: Side, scan: Callable[[Tile], None]) -> None:
+        """Scan all tiles, or only the upper triangle if the queries are the points.
+
+        Tiles go diagonal by diagonal, so that threads rarely share rows, and sorted data gets tight limits at once.
+        """
+        m, size = len(side.halves), self.size
+        height, width = -(-m // size), -(-self.n // size)
+        counts = np.arange(height, 0, -1) if side is bounds.points else np.full(width, height)
+        ends, shuffled = np.cumsum(counts), np.random.default_rng(0).permutation(width)
+
+        def work(start: int, stop: int) -> None:
+            for task in range(start, stop):
+                band = int(np.searchsorted(ends, task, "right"))
+                i = task - int(ends[band] - counts[band])
+                j = i + band if side is bounds.points else int(shuffled[band])
+                scan(self._tile(bounds, side, slice(i * size, min((i + 1) * size, m)), j * size))
+
+        run_chunks(work, int(ends[-1]), min(self.run, max(ends[-1] / 16, 2)), "Searching")

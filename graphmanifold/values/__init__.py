@@ -1,0 +1,6 @@
+"""The values that layers pass to each other. None is changed once it is made."""
+
+from graphmanifold.values.arcs import Arcs
+from graphmanifold.values.state import Delta, Snapshot, Vertices
+
+__all__ = ["Arcs", "Delta", "Snapshot", "Vertices"]

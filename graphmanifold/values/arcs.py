@@ -1,0 +1,181 @@
+"""Directed arcs with their lengths, row by row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from graphmanifold.runtime.jit import kernel
+from graphmanifold.runtime.threads import run_chunks
+from graphmanifold.values.order import NOBODY, sort_lists
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view through which the array cannot be changed."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@dataclass(frozen=True, eq=False)
+class Arcs:
+    """The arcs out of each row, nearest first; ties go to the smaller target.
+
+    Row i has the targets ``targets[offsets[i]:offsets[i + 1]]``. An arc of length zero is an arc like any other.
+
+    Examples
+    --------
+    >>> arcs = Arcs.from_pairs(3, [0, 0, 2], [1, 2, 1], [5.0, 0.0, 1.0])
+    >>> arcs.sources.tolist(), arcs.targets.tolist(), arcs.lengths.tolist()
+    ([0, 0, 2], [2, 1, 1], [0.0, 5.0, 1.0])
+    """
+
+    offsets: np.ndarray  # int64
+    targets: np.ndarray  # int32
+    lengths: np.ndarray  # float64
+
+    def __post_init__(self) -> None:
+        for name, dtype in ("offsets", np.int64), ("targets", np.int32), ("lengths", np.float64):
+            object.__setattr__(self, name, read_only(np.ascontiguousarray(getattr(self, name), dtype)))
+
+    @classmethod
+    def from_lists(cls, targets: np.ndarray, lengths: np.ndarray) -> Self:
+        """Adopt sorted lists of one width, as `Points.nearest` gives them, without a copy."""
+        n, width = targets.shape
+        arcs = cls(np.arange(n + 1) * width, targets.ravel(), lengths.ravel())
+        return arcs.where(arcs.targets != NOBODY) if width and (targets[:, -1] == NOBODY).any() else arcs
+
+    @classmethod
+    def from_pairs(cls, n: int, sources: Any, targets: Any, lengths: Any) -> Self:
+        """Arcs among `n` rows, from distinct pairs in any order."""
+        sources, targets = (read_only(np.ascontiguousarray(rows, np.int32)) for rows in (sources, targets))
+        lengths = read_only(np.ascontiguousarray(lengths, np.float64))
+        if not len(sources) == len(targets) == len(lengths) or not np.all((sources >= 0) & (sources < n)):
+            raise ValueError(f"Each arc needs a target, a length, and a source from 0 to {n - 1}.")
+        offsets, *lists = np.zeros(n + 1, np.int64), np.empty_like(targets), np.empty_like(lengths)
+        _group(sources, targets, lengths, offsets, *lists)
+        run_chunks(lambda start, stop: sort_lists(offsets[start : stop + 1], *lists), n, 2**15)
+        return cls(offsets, *lists)
+
+    @classmethod
+    def from_edges(cls, n: int, u: Any, v: Any, lengths: Any) -> Self:
+        """Both arcs of each of some distinct edges."""
+        return cls.from_pairs(n, np.concatenate([u, v]), np.concatenate([v, u]), np.concatenate([lengths, lengths]))
+
+    @classmethod
+    def empty(cls, n: int) -> Self:
+        return cls(np.zeros(n + 1), np.empty(0), np.empty(0))
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Arcs) and all(
+            np.array_equal(getattr(self, name), getattr(other, name)) for name in ("offsets", "targets", "lengths")
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.offsets, self.targets, self.lengths)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of arcs out of each row."""
+        return np.diff(self.offsets)
+
+    @property
+    def sources(self) -> np.ndarray:
+        """The row of each arc."""
+        return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.sizes)
+
+    @property
+    def ranks(self) -> np.ndarray:
+        """The place of each arc in its row; the shortest has 0."""
+        return np.arange(len(self)) - np.repeat(self.offsets[:-1], self.sizes)
+
+    def where(self, keep: np.ndarray) -> Self:
+        """The arcs for which `keep` is true."""
+        places = np.flatnonzero(keep)
+        return type(self)(np.searchsorted(places, self.offsets), self.targets[places], self.lengths[places])
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The lists of some rows, in that order. Targets keep their numbers."""
+        sizes = self.offsets[rows + 1] - self.offsets[rows]
+        offsets = np.concatenate([[0], np.cumsum(sizes)])
+        places = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], sizes)
+        return type(self)(offsets, self.targets[places], self.lengths[places])
+
+    def among(self, rows: np.ndarray) -> Self:
+        """The arcs between some rows, given in rising order, which are numbered anew."""
+        number = np.full(self.n_rows, -1, np.int32)
+        number[rows] = np.arange(len(rows))
+        taken = self.take(rows)
+        targets = number[taken.targets]
+        return type(self)(taken.offsets, targets, taken.lengths).where(targets >= 0)
+
+    def adding(self, sources: np.ndarray, targets: np.ndarray, lengths: np.ndarray) -> Self:
+        """These arcs and some more, of which there may be repeats."""
+        _, first = np.unique(sources.astype(np.int64) << 32 | targets, return_index=True)
+        new = first[~self.has(sources[first], targets[first])]
+        parts = (self.sources, sources[new]), (self.targets, targets[new]), (self.lengths, lengths[new])
+        return self.from_pairs(self.n_rows, *map(np.concatenate, parts)) if len(new) else self
+
+    def has(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Whether each of some pairs is an arc."""
+        found = np.zeros(len(sources), bool)
+        u, v = np.array(sources, np.int32), np.array(targets, np.int32)
+        run_chunks(lambda a, b: _find(self.offsets, self.targets, u[a:b], v[a:b], found[a:b]), len(u), 2**17)
+        return found
+
+    def matrix(self, values: np.ndarray, width: int | None = None) -> sparse.csr_array:
+        """A new CSR matrix with one value for each arc."""
+        offsets = self.offsets.astype(np.int32 if len(self) < 2**31 else np.int64)
+        shape = self.n_rows, self.n_rows if width is None else width
+        return sparse.csr_array((values, self.targets.copy(), offsets), shape=shape)
+
+    @cached_property
+    def undirected(self) -> sparse.csr_array:
+        """The symmetric matrix of edge lengths, with sorted indices and explicit zeros. Shared: do not change it."""
+        # scipy drops zeros. The bits of a length, as an integer plus one, sort as it does and are never zero.
+        backward = self.matrix(self.lengths.view(np.int64) + 1).T.tocsr()
+        union = backward.maximum(backward.T.tocsr())
+        return sparse.csr_array(((union.data - 1).view(np.float64), union.indices, union.indptr), shape=union.shape)
+
+    def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows u < v and the length of each edge, sorted by (u, v)."""
+        both = self.undirected.tocoo(copy=False)
+        upper = np.flatnonzero(both.row < both.col)
+        return both.row[upper], both.col[upper], both.data[upper]
+
+
+@kernel
+def _group(
+    sources: np.ndarray,
+    targets: np.ndarray,
+    lengths: np.ndarray,
+    offsets: np.ndarray,
+    grouped_targets: np.ndarray,
+    grouped_lengths: np.ndarray,
+) -> None:
+    """A stable counting sort by source. Each row is filled from its end, which leaves `offsets` at its start."""
+    for source in sources:
+        offsets[source] += 1
+    for i in range(1, len(offsets)):
+        offsets[i] += offsets[i - 1]
+    for arc in range(len(sources) - 1, -1, -1):
+        place = offsets[sources[arc]] - 1
+        offsets[sources[arc]], grouped_targets[place], grouped_lengths[place] = place, targets[arc], lengths[arc]
+
+
+@kernel
+def _find(offsets: np.ndarray, targets: np.ndarray, u: np.ndarray, v: np.ndarray, found: np.ndarray) -> None:
+    for i in range(len(u)):
+        seen = False
+        for target in targets[offsets[u[i]] : offsets[u[i] + 1]]:
+            seen |= target == v[i]
+        found[i] = seen
