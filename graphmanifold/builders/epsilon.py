@@ -1,0 +1,53 @@
+"""All neighbours within a radius."""
+
+from typing import Self
+
+import numpy as np
+from sklearn.base import clone
+
+from graphmanifold.builders.base import Builder
+from graphmanifold.builders.spanning import spanning_forest
+from graphmanifold.inputs.parameters import check_number
+from graphmanifold.search import Points
+from graphmanifold.values import Arcs
+
+
+class Epsilon(Builder):
+    """An edge for every pair whose length is at most `radius`.
+
+    A radius that would make more edges than fit in memory is refused before they are made.
+
+    Parameters
+    ----------
+    radius : float or None
+        None takes the smallest radius that connects the graph: the longest edge of the minimum spanning tree.
+
+    Examples
+    --------
+    >>> import graphmanifold as gm
+    >>> gm.NeighborhoodGraph([[0], [1], [5]], gm.Epsilon(1)).edges()
+    (array([0]), array([1]), array([1.]))
+    >>> gm.NeighborhoodGraph([[0], [1], [5]], gm.Epsilon()).edges()
+    (array([0, 1]), array([1, 2]), array([1., 4.]))
+    """
+
+    def __init__(self, radius: float | None = None) -> None:
+        self.radius = radius
+
+    def choose(self, points: Points) -> Self:
+        if self.radius is not None:
+            return self
+        return clone(self).set_params(radius=float(spanning_forest(points, points.nearest(8)).lengths.max(initial=0)))
+
+    def build(self, points: Points) -> Arcs:
+        return points.within(self._radius(points))
+
+    def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
+        """The points within the radius, or the nearest one if there is none."""
+        within = points.within_of(queries, self._radius(points))
+        lonely = np.flatnonzero(within.sizes == 0)
+        rows, lengths = points.nearest_to(queries.take(lonely), 1)
+        return within.adding(lonely, rows.ravel(), lengths.ravel())
+
+    def _radius(self, points: Points) -> float:
+        return check_number("radius", self.choose(points).radius)

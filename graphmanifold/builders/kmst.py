@@ -1,0 +1,48 @@
+"""k minimum spanning trees (Yang, 2005)."""
+
+import numpy as np
+
+from graphmanifold.builders.base import Builder
+from graphmanifold.builders.spanning import Edges, spanning_forest
+from graphmanifold.inputs.parameters import check_integer
+from graphmanifold.runtime.progress import progress
+from graphmanifold.search import Points
+from graphmanifold.values import Arcs
+
+
+class KMST(Builder):
+    """The union of k trees, each the minimum spanning forest of the pairs that the earlier ones left.
+
+    With more than k points the graph is k-edge-connected, whatever the data. It has at most k(n − 1) edges.
+
+    Parameters
+    ----------
+    k : int
+        The number of trees.
+
+    Examples
+    --------
+    >>> import graphmanifold as gm
+    >>> gm.NeighborhoodGraph([[0], [1], [50], [52]], gm.KMST(1)).edges()
+    (array([0, 1, 2]), array([1, 2, 3]), array([ 1., 49.,  2.]))
+    """
+
+    def __init__(self, k: int = 3) -> None:
+        self.k = k
+
+    def build(self, points: Points) -> Arcs:
+        trees = spanning_forests(points, check_integer("k", self.k))
+        return Arcs.from_edges(len(points), *map(np.concatenate, zip(*trees, strict=True)))
+
+
+def spanning_forests(points: Points, k: int) -> list[Edges]:
+    """The k trees, or fewer if the pairs run out. One search for the nearest points serves them all."""
+    n, nearest = len(points), points.nearest(3 * k + 5)
+    trees, taken = [spanning_forest(points, nearest)], None
+    with progress("Spanning trees", k - 1) as advance:
+        while len(trees) < k and len(trees[-1].u):
+            last = trees[-1].pattern(n)
+            taken = last if taken is None else taken + last
+            trees.append(spanning_forest(points, nearest, without=taken))
+            advance(1)
+    return trees

@@ -1,0 +1,46 @@
+"""The k nearest neighbours."""
+
+import numpy as np
+
+from graphmanifold.builders.base import Builder
+from graphmanifold.inputs.parameters import check_flag, check_integer
+from graphmanifold.search import Points
+from graphmanifold.values import Arcs
+
+
+class KNN(Builder):
+    """Arcs from each point to its k nearest. The graph may be disconnected, and may hold short circuits.
+
+    Parameters
+    ----------
+    k : int
+        It never counts the point itself. With k points or fewer, each takes all the others.
+    mutual : bool
+        Keep only the pairs that chose each other.
+
+    Examples
+    --------
+    >>> import graphmanifold as gm
+    >>> gm.NeighborhoodGraph([[0], [1], [5]], gm.KNN(1)).edges()
+    (array([0, 1]), array([1, 2]), array([1., 4.]))
+    >>> gm.NeighborhoodGraph([[0], [1], [5]], gm.KNN(1, mutual=True)).edges()
+    (array([0]), array([1]), array([1.]))
+    """
+
+    def __init__(self, k: int = 10, mutual: bool = False) -> None:
+        self.k = k
+        self.mutual = mutual
+
+    def build(self, points: Points) -> Arcs:
+        k, mutual = check_integer("k", self.k), check_flag("mutual", self.mutual)
+        arcs = Arcs.from_lists(*points.nearest(k))
+        return arcs.where(arcs.has(arcs.targets, arcs.sources)) if mutual else arcs
+
+    def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
+        """The k nearest. With `mutual`: the nearest, and those of the others that would choose the query too."""
+        nearest = Arcs.from_lists(*points.nearest_to(queries, self.k))
+        if not self.mutual:
+            return nearest
+        rows, places = np.unique(nearest.targets, return_inverse=True)
+        reach = points.nearest_other(rows, min(self.k, len(points))).lengths[:, -1]
+        return nearest.where((nearest.ranks == 0) | (nearest.lengths < reach[places]))

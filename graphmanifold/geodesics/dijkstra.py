@@ -1,0 +1,28 @@
+"""Dijkstra's method, for one source at a time."""
+
+import numpy as np
+
+from graphmanifold.geodesics.lanes import Adjacency
+from graphmanifold.runtime.heap import pop, push
+from graphmanifold.runtime.jit import kernel
+
+
+@kernel(allocates=True)
+def dijkstra(graph: Adjacency, source: int, target: int, distances: np.ndarray, parents: np.ndarray) -> None:
+    """Lower `distances` from the source outwards, until the target is settled; −1 is no target.
+
+    Distances start at infinity, or at those from other sources, and then the search goes only where it gains.
+    """
+    keys, items = np.empty(len(graph.targets) + 1), np.empty(len(graph.targets) + 1, np.int64)
+    distances[source], parents[source] = 0.0, source
+    size = push(keys, items, 0, 0.0, source)
+    while size:
+        distance, v, size = keys[0], items[0], pop(keys, items, size)
+        if v == target:
+            return
+        if distance == distances[v]:
+            for arc in range(graph.offsets[v], graph.offsets[v + 1]):
+                u, through = graph.targets[arc], distance + graph.lengths[arc]
+                if through < distances[u]:
+                    distances[u], parents[u] = through, v
+                    size = push(keys, items, size, through, u)

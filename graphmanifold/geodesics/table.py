@@ -1,0 +1,68 @@
+"""The table of shortest paths, by whichever method suits the graph."""
+
+import threading
+
+import numpy as np
+from scipy import sparse
+
+from graphmanifold.geodesics.dijkstra import dijkstra
+from graphmanifold.geodesics.hierarchy import build_hierarchy, run_sweeps
+from graphmanifold.geodesics.lanes import LANES, adjacency, empty_lanes, write_rows
+from graphmanifold.geodesics.waves import nearby_order, run_waves
+from graphmanifold.linalg.dissection import Layers, layers
+from graphmanifold.runtime.memory import require_memory
+from graphmanifold.runtime.threads import run_chunks
+
+
+def require_table(rows: int, n: int, cure: str = "Ask for chosen sources (landmarks): matrix(sources=ids).") -> None:
+    require_memory(8.0 * rows * n, f"A table of {rows:,} × {n:,} geodesics", cure)
+
+
+def shortest_paths(edges: sparse.csr_array, sources: np.ndarray | None = None, method: str | None = None) -> np.ndarray:
+    """The distance from each source (by default, each row) to each row; infinite between components.
+
+    `method` is "dijkstra", "waves" or "hierarchy". All give the same table, up to rounding.
+    """
+    n = edges.shape[0]
+    sources = np.arange(n, dtype=np.int32) if sources is None else sources.astype(np.int32)
+    require_table(len(sources), n)
+    table, graph = np.empty((len(sources), n)), adjacency(edges)
+    if not table.size:
+        return table
+    walk = layers(edges)
+    method = method or _choose_method(edges, len(sources), walk)
+    if method == "dijkstra":
+
+        def one(row: int, _: int) -> None:
+            table[row] = np.inf
+            dijkstra(graph, int(sources[row]), -1, table[row], np.empty(n, np.int32))
+
+        run_chunks(one, len(sources), 1, "Shortest paths")
+        return table
+    if method == "hierarchy":
+        run, (places, graph), rows = run_sweeps, build_hierarchy(edges), np.arange(len(sources))
+    else:
+        run, places = run_waves, np.arange(n, dtype=np.int32)
+        rows = np.argsort(np.argsort(nearby_order(graph, walk.order))[sources])
+    scratch = threading.local()
+
+    def batch(start: int, stop: int) -> None:
+        lanes = scratch.lanes = scratch.lanes if hasattr(scratch, "lanes") else empty_lanes(n)
+        for first in range(start, stop, LANES):
+            chosen = rows[first : min(first + LANES, stop)]
+            run(graph, places[sources[chosen]], lanes)
+            write_rows(lanes, places, chosen, table)
+
+    run_chunks(batch, len(sources), LANES * min(max(2**19 // (edges.nnz + n), 1), 8), "Shortest paths")
+    return table
+
+
+def _choose_method(edges: sparse.csr_array, sources: int, walk: Layers) -> str:
+    """By estimates in nanoseconds. Waves need sources that are near each other, and so need many."""
+    n, arcs = edges.shape[0], edges.nnz
+    costs = {
+        "dijkstra": sources * (90.0 * n + 4.0 * arcs),
+        "hierarchy": 1e6 + 1000.0 * arcs + 0.5 * walk.elimination_work + sources * (n + 0.2 * arcs),
+        "waves": sources * arcs * 0.12 * walk.depth**0.6 * min(n / sources, LANES) ** 0.4,
+    }
+    return min(costs, key=costs.__getitem__) if arcs else "dijkstra"

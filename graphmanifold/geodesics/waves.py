@@ -1,0 +1,50 @@
+"""Shortest paths on thick graphs: correct the labels of many nearby sources together, until none changes."""
+
+import numpy as np
+
+from graphmanifold.geodesics.lanes import LANES, Adjacency, relax
+from graphmanifold.runtime.jit import index, kernel
+
+
+@kernel(allocates=True)
+def nearby_order(graph: Adjacency, walk: np.ndarray) -> np.ndarray:
+    """The vertices in small breadth-first balls. Waves from one ball arrive together, so few labels change twice."""
+    order, taken, tail = np.empty_like(walk), np.zeros(len(walk), np.bool_), 0
+    for seed in walk:
+        if not taken[seed]:
+            head, stop = tail, (tail // LANES + 1) * LANES
+            order[tail], taken[seed], tail = seed, True, tail + 1
+            while head < tail:
+                for u in graph.targets[graph.offsets[order[head]] : graph.offsets[order[head] + 1]]:
+                    if tail < stop and not taken[u]:
+                        order[tail], taken[u], tail = u, True, tail + 1
+                head += 1
+    return order
+
+
+@kernel(allocates=True)
+def run_waves(graph: Adjacency, sources: np.ndarray, lanes: np.ndarray) -> None:
+    """A vertex waits in the queue whenever a neighbour has improved since it last looked at them all."""
+    n = len(lanes)
+    queue, waiting, best = np.empty(n + 1, np.int32), np.zeros(n, np.bool_), np.empty(lanes.shape[1])
+    lanes.fill(np.inf)
+    seeds, head, tail = np.zeros(n, np.int64), 0, 0
+    for lane, source in enumerate(sources):
+        seeds[source] |= 1 << lane
+        queue[tail] = source
+        tail, waiting[source] = tail + (not waiting[source]), True
+    while head != tail:
+        v, head = queue[head], head + 1 if head < n else 0
+        mine, waiting[v], improved = lanes[index(v)], False, False
+        for lane in range(len(best)):
+            best[lane] = 0.0 if seeds[v] >> lane & 1 else mine[lane]
+        for arc in range(graph.offsets[v], graph.offsets[v + 1]):
+            relax(best, lanes[index(graph.targets[arc])], graph.lengths[arc])
+        for lane in range(len(best)):
+            improved |= best[lane] < mine[lane]
+            mine[lane] = best[lane]
+        if improved:
+            for u in graph.targets[graph.offsets[v] : graph.offsets[v + 1]]:
+                queue[tail] = u
+                tail, waiting[u] = tail + (not waiting[u]), True
+                tail = 0 if tail > n else tail

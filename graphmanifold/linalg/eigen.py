@@ -1,0 +1,196 @@
+"""The extreme eigenpairs of a symmetric matrix with a known null vector, which is projected out.
+
+The smallest are found through a factorisation where the graph is thin, and through Chebyshev polynomials where it
+is thick: there a factor fills in, but the spectral gap is wide. Either way, the residuals are checked.
+"""
+
+import itertools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+
+from graphmanifold.errors import ConvergenceError
+from graphmanifold.linalg.cholesky import Cholesky
+from graphmanifold.linalg.dissection import layers
+from graphmanifold.linalg.krylov import Operator, Ritz, lanczos, project_out
+from graphmanifold.linalg.products import chebyshev, multiply
+from graphmanifold.runtime.memory import fits
+from graphmanifold.runtime.progress import progress
+from graphmanifold.runtime.threads import threaded_blas
+
+TOLERANCE = 1e-8
+"""The residual at which an iteration stops, relative to the eigenvalues that it seeks."""
+_ACCEPTED = 1e-7
+"""The largest residual that is returned, relative to the matrix."""
+_EPS = float(np.finfo(float).eps)
+_MOST_STEPS = 500
+_MOST_PRODUCTS = 100_000
+
+
+class Eigenpairs(NamedTuple):
+    values: np.ndarray
+    vectors: np.ndarray
+    """Orthonormal columns."""
+    is_determined: bool = True
+    """False if the next eigenvalue is zero to rounding as well, so that other vectors would have done."""
+
+
+def largest_eigenpairs(apply: Operator, null: np.ndarray, count: int, guess: np.ndarray | None = None) -> Eigenpairs:
+    """The algebraically largest, of an operator whose cost is that of reading it, so that a wide block is free."""
+    null, b = null / np.linalg.norm(null), (count + 5) // 4 * 4
+    if _is_small(len(null), b):
+        values, vectors = _dense(-apply(np.eye(len(null))), null, count)
+        return Eigenpairs(-values, vectors.T)
+
+    def is_done(ritz: Ritz) -> bool:
+        scale = np.abs(ritz.values).max()
+        return bool(np.all(ritz.errors[:count] <= TOLERANCE * np.abs(ritz.values[:count]) + 1e-13 * scale))
+
+    ritz = _iterate(apply, _start(b, len(null), guess), null, is_done, _MOST_STEPS)
+    _check(ritz.errors[:count], np.abs(ritz.values).max())
+    return Eigenpairs(ritz.values[:count], ritz.vectors[:count].T)
+
+
+def smallest_eigenpairs(
+    matrix: sparse.csr_array,
+    null: np.ndarray,
+    count: int,
+    order: int,
+    bound: float | None = None,
+    guess: np.ndarray | None = None,
+) -> Eigenpairs:
+    """The smallest, of a positive semi-definite matrix.
+
+    `order` is that of the differential operator that the matrix stands for: 2 for a Laplacian, and 4 for LLE and
+    its kin, whose gaps are far narrower. No eigenvalue is above `bound`. The columns of `guess` start the iteration.
+    """
+    null = null / np.linalg.norm(null)
+    bound = bound or float(np.add.reduceat(np.abs(matrix.data), matrix.indptr[:-1]).max())  # Gershgorin's
+    if _is_small(len(null), count):
+        values, vectors = _dense(matrix.toarray(), null, min(count + 1, len(null) - 1))
+        vectors, following = vectors[:count], values[count:].min(initial=np.inf)
+    else:
+        vectors, following = _sparse(matrix, bound, null, _start(count, len(null), guess), order)
+    images = multiply(matrix, vectors)
+    values = np.einsum("ij,ij->i", images, vectors)
+    _check(np.linalg.norm(images - values[:, None] * vectors, axis=1), bound)
+    rising = np.argsort(values, kind="stable")
+    return Eigenpairs(np.maximum(values[rising], 0), vectors[rising].T, bool(following > 2 * _EPS * bound))
+
+
+def _is_small(n: int, block: int) -> bool:
+    return n <= max(100, 12 * block)
+
+
+def _start(b: int, n: int, guess: np.ndarray | None) -> np.ndarray:
+    """Seeded noise. A little stays in a guess, which could else lack an eigenvector that has just come into range."""
+    start = np.random.default_rng(0).random((b, n)) - 0.5
+    if guess is not None:
+        known = guess.T[:b]
+        start[: len(known)] = 1e-5 * start[: len(known)] + known / np.maximum(known.std(axis=1, keepdims=True), 1e-300)
+    return start
+
+
+def _check(errors: np.ndarray, scale: float) -> None:
+    if not np.all(errors <= _ACCEPTED * scale):
+        raise ConvergenceError(
+            f"The eigensolver stopped at a relative residual of {errors.max() / scale:.1e}. The spectrum is too "
+            "crowded: use larger neighbourhoods, or fewer points."
+        )
+
+
+def _dense(matrix: np.ndarray, null: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The smallest eigenpairs, after the null vector has been moved above all others."""
+    lift = 2 * np.abs(matrix).sum(axis=1).max() or 1.0
+    with threaded_blas():
+        values, vectors = linalg.eigh(matrix + lift * np.outer(null, null), subset_by_index=(0, count - 1))
+    return values, np.ascontiguousarray(vectors.T)
+
+
+def _iterate(apply: Operator, start: np.ndarray, null: np.ndarray, is_done: Callable[[Ritz], bool], most: int) -> Ritz:
+    with progress("Solving the eigenproblem") as advance:
+        for ritz in itertools.islice(lanczos(apply, start, null), most):
+            if is_done(ritz):
+                break
+            advance(1)
+    return ritz
+
+
+def _sparse(
+    matrix: sparse.csr_array, bound: float, null: np.ndarray, start: np.ndarray, order: int
+) -> tuple[np.ndarray, float]:
+    """The eigenvectors, and an upper bound on the next eigenvalue.
+
+    Polynomials are tried if they promise to be cheaper than a factorisation, and for as long as that would take.
+    """
+    walk = layers(matrix)
+    # In the order of the walk, neighbours are near each other in memory.
+    places, rows = np.argsort(walk.order).astype(np.int32), matrix[walk.order]
+    matrix = sparse.csr_array((rows.data, places[rows.indices], rows.indptr), shape=rows.shape)
+    null, start = null[walk.order], start.take(walk.order, axis=1)
+    product = 0.5 * len(start) * (matrix.nnz + 8 * len(null)) + 5000  # nanoseconds
+    budget = (0.06 * walk.elimination_work + 100 * matrix.nnz) / product
+    is_done, following = False, np.inf
+    if budget > (15 * walk.depth if order == 2 else 40 * walk.depth**2):
+        start, is_done = _by_polynomials(matrix, bound, null, start, min(budget, _MOST_PRODUCTS))
+    if not is_done:
+        factor = Cholesky(matrix)
+        if fits(factor.bytes):
+            start, following = _by_inverse(factor, bound, null, start)
+        else:
+            start, _ = _by_polynomials(matrix, bound, null, start, _MOST_PRODUCTS)
+    return start.take(places, axis=1), following
+
+
+def _by_inverse(factor: Cholesky, bound: float, null: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, float]:
+    """Lanczos on the inverse, shifted just enough to be positive definite.
+
+    Along an eigenvalue that is zero to rounding, each solve errs in its own way. One solve before and one after
+    keep that from mixing other directions in.
+    """
+    shift = next(shift for shift in 8 * _EPS * bound * 100.0 ** np.arange(9) if factor.factorize(shift))
+    b = len(start)
+
+    def is_settled(ritz: Ritz) -> bool:
+        """A solve is exact for a matrix within a few roundings of ours, and no residual can be better than that."""
+        values = ritz.values[:b]
+        allowed = values * (TOLERANCE + _EPS * bound * values / 10) + 100 * _EPS * values[0]
+        return len(ritz.values) > b and bool(np.all(ritz.errors <= allowed))
+
+    def invert(block: np.ndarray) -> np.ndarray:
+        return project_out(factor.solve(block), null[None])
+
+    ritz = _iterate(invert, invert(project_out(start, null[None])), null, is_settled, _MOST_STEPS)
+    vectors = np.linalg.qr(np.vstack([null, ritz.mixes @ ritz.images]).T)[0].T[1:]
+    return vectors, 1 / ritz.values[b] - shift if ritz.values[b] > 0 else np.inf
+
+
+def _by_polynomials(
+    matrix: sparse.csr_array, bound: float, null: np.ndarray, vectors: np.ndarray, budget: float
+) -> tuple[np.ndarray, bool]:
+    """Lanczos on a Chebyshev polynomial that is flat from `edge` to `bound`, and steep below.
+
+    Ritz values are never below the eigenvalues of their rank, so an edge above them loses none that is wanted.
+    """
+    ritz = _iterate(lambda block: -multiply(matrix, block), vectors, null, lambda ritz: False, 4)
+    vectors, highest = ritz.vectors, -ritz.values[len(vectors) - 1]
+    while budget > 0:
+        edge = min(max(1.5 * highest, 1e-7 * bound), (highest + bound) / 2)
+        degree = int(min(2 * np.sqrt(bound / edge), 1000))
+
+        def apply(block: np.ndarray, edge: float = edge, degree: int = degree) -> np.ndarray:
+            return chebyshev(matrix, block, edge, bound, degree)
+
+        for step, ritz in enumerate(lanczos(apply, vectors, null)):
+            budget -= degree
+            is_done = bool(np.all(ritz.errors <= TOLERANCE * ritz.values[: len(vectors)]))
+            if is_done or budget <= 0 or step % 4 == 3:
+                vectors = ritz.vectors
+                highest = float(vectors[-1] @ (matrix @ vectors[-1]))
+                if is_done:
+                    return vectors, True
+                if budget <= 0 or 1e-7 * bound < edge > 4 * highest:
+                    break
+    return vectors, False

@@ -1,0 +1,1 @@
+"""What can be read off a graph at one moment. Each view is a function of arcs, and returns a matrix of its own."""
