@@ -1,0 +1,35 @@
+"""What Hessian LLE and LTSA share: tangent coordinates for each patch, and the true scale of the result."""
+
+import numpy as np
+
+from graphmanifold.embedding.alignment import check_width, principal_axes
+from graphmanifold.embedding.working import Working
+from graphmanifold.views.patches import Patches
+
+
+def affine_basis(patches: Patches, d: int) -> np.ndarray:
+    """(patches, members, 1 + d): the constant and the first d left singular vectors of the centred patch."""
+    check_width(patches, d)
+    offsets = patches.offsets()
+    m = offsets.shape[1] + 1
+    centred = np.insert(offsets, 0, 0, axis=1) - np.einsum("pki->pi", offsets)[:, None, :] / m
+    return np.insert(principal_axes(centred)[1][:, :, :d], 0, m**-0.5, axis=2)
+
+
+def true_scale(vectors: np.ndarray, working: Working) -> np.ndarray:
+    """Fit a symmetric A to ΔyᵀAΔy = length² over the edges, and return Y·A^½, turned to its principal axes."""
+    u, v, lengths = working.arcs.edges()
+    d, squares = vectors.shape[1], working.measured.squares(lengths)
+    a, b = np.triu_indices(d)
+    normal, right = np.zeros((len(a), len(a))), np.zeros(len(a))
+    for edges in np.array_split(np.arange(len(u)), len(u) * len(a) // 2**20 + 1):
+        steps = (vectors.take(u[edges], axis=0) - vectors.take(v[edges], axis=0)).T
+        terms = steps[a] * steps[b] * np.where(a == b, 1.0, 2.0)[:, None]
+        normal, right = normal + terms @ terms.T, right + terms @ squares[edges]
+    norms = np.sqrt(np.maximum(normal.diagonal(), 1e-300))
+    form = np.zeros((d, d))
+    form[a, b] = form[b, a] = np.linalg.lstsq(normal / np.outer(norms, norms), right / norms)[0] / norms
+    values, axes = np.linalg.eigh(form)
+    # A poor fit may give a negative value. Its magnitude keeps the axis, where zero would flatten it.
+    order = np.argsort(-np.abs(values))
+    return vectors @ (axes * np.sqrt(np.abs(values)))[:, order]
