@@ -1,7 +1,7 @@
 """Manifold learning in which the neighbourhood graph is the central object."""
 
 from graphmanifold import datasets, errors
-from graphmanifold.builders import KMST, KNN, Builder, Epsilon
+from graphmanifold.builders import KMST, KNN, AdaptiveK, Builder, Epsilon, KVertexConnected, PrunedKNN
 from graphmanifold.embedding import (
     LLE,
     LTSA,
@@ -23,6 +23,7 @@ __all__ = [
     "KNN",
     "LLE",
     "LTSA",
+    "AdaptiveK",
     "Arcs",
     "Builder",
     "DiffusionMap",
@@ -31,11 +32,13 @@ __all__ = [
     "GraphStore",
     "HessianLLE",
     "Isomap",
+    "KVertexConnected",
     "LaplacianEigenmaps",
     "MemoryStore",
     "ModifiedLLE",
     "NeighborhoodGraph",
     "Points",
+    "PrunedKNN",
     "check_builder",
     "datasets",
     "errors",

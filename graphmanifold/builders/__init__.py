@@ -1,13 +1,16 @@
 """The rules that decide who is whose neighbour."""
 
+from graphmanifold.builders.adaptive import AdaptiveK
 from graphmanifold.builders.base import Builder
+from graphmanifold.builders.connected import KVertexConnected
 from graphmanifold.builders.epsilon import Epsilon
 from graphmanifold.builders.kmst import KMST
 from graphmanifold.builders.knn import KNN
+from graphmanifold.builders.pruned import PrunedKNN
 
-__all__ = ["KMST", "KNN", "Builder", "Epsilon", "default_builder"]
+__all__ = ["KMST", "KNN", "AdaptiveK", "Builder", "Epsilon", "KVertexConnected", "PrunedKNN", "default_builder"]
 
 
 def default_builder() -> Builder:
     """What `builder=None` means, for graphs and embedders alike."""
-    return KNN(10)
+    return PrunedKNN()

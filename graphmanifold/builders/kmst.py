@@ -34,6 +34,10 @@ class KMST(Builder):
         trees = spanning_forests(points, check_integer("k", self.k))
         return Arcs.from_edges(len(points), *map(np.concatenate, zip(*trees, strict=True)))
 
+    def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
+        """The k nearest: the edges that the query would get for certain, and no others."""
+        return Arcs.from_lists(*points.nearest_to(queries, self.k))
+
 
 def spanning_forests(points: Points, k: int) -> list[Edges]:
     """The k trees, or fewer if the pairs run out. One search for the nearest points serves them all."""

@@ -8,7 +8,7 @@ from graphmanifold.embedding.tangent import affine_basis, true_scale
 from graphmanifold.embedding.working import Needs, Working
 from graphmanifold.views.patches import Patches
 
-_STIFFNESS = 0.1
+_STIFFNESS = 0.02
 """H sees only the quadratic part of a function. On a curve, or where patches are large, ripples shorter than a patch
 can hide from every H at once, and would take the place of a coordinate."""
 
@@ -18,6 +18,7 @@ class HessianLLE(AlignmentEmbedder):
 
     On each patch, H is the last d(d + 1)/2 columns of the thin QR of [1, U, UₐU_b], for the tangent coordinates U.
     The result is the bottom of the sum of HHᵀ, scaled so that edges keep their lengths. The manifold may have holes.
+    On curves, and on patches of more than 3·d(d + 3)/2 arcs, a fiftieth of what lies beyond H is penalised too.
     See `Embedder` for the parameters and the attributes. `eigenvalues_` rise.
 
     Examples

@@ -1,13 +1,16 @@
 """Locally linear embedding (Roweis and Saul, 2000)."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree
 
-from graphmanifold.builders import Builder
+from graphmanifold.builders import Builder, PrunedKNN
 from graphmanifold.embedding.alignment import AlignmentEmbedder, Blocks
 from graphmanifold.embedding.base import Solution
 from graphmanifold.embedding.working import Needs, Working
+from graphmanifold.values import Arcs
 from graphmanifold.views.patches import Patches
 from graphmanifold.views.reconstruction import REG, check_reg, patch_weights
 
@@ -16,7 +19,9 @@ class LLE(AlignmentEmbedder):
     """Coordinates in which each point is the same mix of its neighbours as in the data.
 
     They are the bottom of (I − W)ᵀ(I − W), for W = `NeighborhoodGraph.reconstruction_weights`, and are
-    uncorrelated, with zero mean and unit variance.
+    uncorrelated, with zero mean and unit variance. Of the graph that `PrunedKNN` makes for data of high dimension
+    (`mutual=False`), W uses only each point's `n_components` + 1 shortest arcs and the minimum spanning tree: with
+    more, the weights rebuild each point so well that the result is little more than a linear projection.
 
     Parameters
     ----------
@@ -58,8 +63,19 @@ class LLE(AlignmentEmbedder):
         return Needs(neighbors=self.n_components + 1, one_closed_class=True)
 
     def _solve(self, working: Working) -> Solution:
+        builder = working.builder
+        if isinstance(builder, PrunedKNN) and not builder.settings(working.measured)[1]:
+            working = replace(working, arcs=_shortest_and_tree(working.arcs, self.n_components + 1))
         return self._align(working, self._blocks)
 
     def _blocks(self, patches: Patches) -> Blocks:
         """One row of I − W."""
         return Blocks(np.insert(-patch_weights(patches, self.reg), 0, 1, axis=1)[..., None], np.ones(1))
+
+
+def _shortest_and_tree(arcs: Arcs, count: int) -> Arcs:
+    """The working graph has no copies, so scipy has no zero length to drop."""
+    tree = minimum_spanning_tree(arcs.undirected).tocoo()
+    return arcs.where(arcs.ranks < count).adding(
+        np.r_[tree.row, tree.col], np.r_[tree.col, tree.row], np.tile(tree.data, 2)
+    )

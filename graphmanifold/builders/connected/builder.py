@@ -1,0 +1,79 @@
+"""The greedy k-vertex-connected graph (Yang, 2006)."""
+
+import threading
+
+import numpy as np
+
+from graphmanifold.builders.base import Builder
+from graphmanifold.builders.connected.candidates import candidate_edges
+from graphmanifold.builders.connected.paths import Flow, Network, count_paths, empty_flow
+from graphmanifold.builders.spanning import Edges
+from graphmanifold.inputs.parameters import check_integer
+from graphmanifold.runtime.jit import kernel
+from graphmanifold.runtime.threads import run_chunks
+from graphmanifold.search import Points
+from graphmanifold.values import Arcs
+
+
+class KVertexConnected(Builder):
+    """Take all pairs in order, and add each whose ends do not yet have k internally vertex-disjoint paths.
+
+    With more than k points the graph is k-vertex-connected, whatever the data: it stays connected when any k − 1
+    points are removed. The time is nearly linear on surfaces and clouds, and quadratic on a long closed curve.
+
+    Parameters
+    ----------
+    k : int
+
+    Examples
+    --------
+    >>> import graphmanifold as gm
+    >>> u, v, _ = gm.NeighborhoodGraph([[0], [1], [2], [3]], gm.KVertexConnected(2)).edges()
+    >>> u, v
+    (array([0, 0, 1, 1, 2]), array([1, 2, 2, 3, 3]))
+    """
+
+    def __init__(self, k: int = 3) -> None:
+        self.k = k
+
+    def build(self, points: Points) -> Arcs:
+        n, k = len(points), check_integer("k", self.k)
+        if n <= k + 1:
+            return Arcs.from_lists(*points.nearest(k))
+        candidates = candidate_edges(points, k)
+        needed = _lack_paths(candidates, k, points.order)
+        return Arcs.from_edges(n, *(column[needed] for column in candidates))
+
+    def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
+        """The k nearest: the edges that the query would get for certain, and no others."""
+        return Arcs.from_lists(*points.nearest_to(queries, self.k))
+
+
+def _lack_paths(candidates: Edges, k: int, order: np.ndarray) -> np.ndarray:
+    """Whether each candidate's ends have fewer than k disjoint paths over the earlier candidates.
+
+    That is so exactly if they have fewer over the earlier *edges*, so each is decided alone: on threads, and in an
+    order that keeps near points together.
+    """
+    n, m, places = len(order), len(candidates.u), np.argsort(order)
+    timed = Arcs.from_edges(n, places[candidates.u], places[candidates.v], np.arange(m, dtype=float))
+    network = Network(timed.offsets.copy(), timed.targets.copy(), timed.lengths.astype(np.int32))
+    needed, scratch = np.zeros(m, bool), threading.local()
+
+    def work(start: int, stop: int) -> None:
+        scratch.flow = scratch.flow if hasattr(scratch, "flow") else empty_flow(n)
+        _decide(network, start, stop, k, scratch.flow, needed)
+
+    run_chunks(work, n, 256, "Testing candidates")
+    return needed
+
+
+@kernel
+def _decide(network: Network, start: int, stop: int, k: int, flow: Flow, needed: np.ndarray) -> None:
+    offsets, times = network.offsets, network.times
+    for u in range(start, stop):
+        for arc in range(offsets[u], offsets[u + 1]):
+            v, time = network.targets[arc], times[arc]
+            if u < v:
+                is_early = arc < offsets[u] + k or time <= times[offsets[v] + k - 1]  # among an end's first k
+                needed[time] = is_early or count_paths(network, u, v, time, k, flow) < k

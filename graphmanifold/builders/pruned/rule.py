@@ -1,0 +1,132 @@
+"""The steps of `PrunedKNN`'s rule, given the candidates and the minimum spanning tree."""
+
+import numpy as np
+
+from graphmanifold.builders.pruned.closure import close_triangles
+from graphmanifold.builders.spanning import Edges
+from graphmanifold.runtime.jit import index, kernel
+from graphmanifold.runtime.threads import run_chunks
+from graphmanifold.search import Lists, Points
+from graphmanifold.values import Arcs
+
+TRUSTED = 5
+"""An arc to one of this many nearest needs no further evidence, if it is mutual or need not be."""
+
+
+def prune(points: Points, nearest: Lists, k: int, mutual: bool, tree: Edges) -> Arcs:
+    """`nearest` holds at least the k candidates and the `TRUSTED` nearest of each point, or all others."""
+    n, k, order = len(points), min(k, nearest.rows.shape[1]), points.order
+    accepted = np.zeros(nearest.rows.shape, bool)
+    if mutual:
+        run_chunks(lambda start, stop: _accept_mutual(nearest.rows, order[start:stop], accepted), n, 2**16)
+    else:
+        accepted[:, :TRUSTED] = True
+    u, v = np.r_[tree.u, tree.v], np.r_[tree.v, tree.u]
+    is_listed = np.zeros(len(u), bool)
+    run_chunks(lambda a, b: _accept_pairs(nearest.rows, u[a:b], v[a:b], accepted, is_listed[a:b]), len(u), 2**17)
+    # The seeds that are no candidates: long edges of the tree, and trusted arcs if k is small.
+    beyond = np.nonzero(accepted[:, k:])
+    extra = Edges(
+        np.r_[u[~is_listed], beyond[0]].astype(np.int32),
+        np.r_[v[~is_listed], nearest.rows[:, k:][beyond]],
+        np.r_[np.tile(tree.lengths, 2)[~is_listed], nearest.lengths[:, k:][beyond]],
+    )
+    candidates, accepted = Arcs.from_lists(nearest.rows[:, :k], nearest.lengths[:, :k]), accepted[:, :k].flatten()
+    # Along the arcs alone most candidates are soon accepted, and only the rest need the costly undirected graph.
+    close_triangles(candidates.offsets, candidates.targets, accepted, order, patience=0.003)
+    if not accepted.all():
+        _settle_doubts(points, candidates, accepted, extra)
+    return _with_tails(candidates.where(accepted) if not accepted.all() else candidates, Arcs.from_pairs(n, *extra))
+
+
+def _settle_doubts(points: Points, candidates: Arcs, accepted: np.ndarray, extra: Edges) -> None:
+    """Steps 3 and 4, on the undirected edges that touch an end of a candidate that is not accepted yet."""
+    n, k = candidates.n_rows, len(candidates) // candidates.n_rows
+    doubts = np.flatnonzero(~accepted)
+    u, v = (doubts // k).astype(np.int32), candidates.targets[doubts]
+    is_end = np.zeros(n, bool)
+    is_end[u] = is_end[v] = True
+    touching = np.flatnonzero(np.repeat(is_end, k) | is_end[candidates.targets])
+    # As the length of an arc, 1 stands for accepted. An edge takes the larger of its two arcs.
+    states = Arcs(np.searchsorted(touching, candidates.offsets), candidates.targets[touching], accepted[touching])
+    edges = _with_tails(states, Arcs.from_pairs(n, extra.u, extra.v, np.ones(len(extra.u)))).undirected
+    flags, offsets, rows = edges.data > 0, edges.indptr.astype(np.int64), points.order[is_end[points.order]]
+    places = np.empty(len(u), np.int64)
+    _locate(offsets, edges.indices, u, v, places)
+    close_triangles(offsets, edges.indices, flags, rows)
+    accepted[doubts] = flags[places]
+    left = np.flatnonzero(~accepted[doubts])
+    passed = left[_spans_gap(points, candidates, accepted, u[left], v[left], candidates.lengths[doubts[left]])]
+    if len(passed):
+        backwards = np.empty(len(passed), np.int64)
+        _locate(offsets, edges.indices, v[passed], u[passed], backwards)
+        flags[places[passed]] = flags[backwards] = True
+        close_triangles(offsets, edges.indices, flags, rows)
+        accepted[doubts] = flags[places]
+
+
+def _spans_gap(
+    points: Points, candidates: Arcs, accepted: np.ndarray, u: np.ndarray, v: np.ndarray, lengths: np.ndarray
+) -> np.ndarray:
+    """Whether the manifold goes straight on behind both ends of a pair, for at least the pair's own length.
+
+    With e = xⱼ − xᵢ, (xᵢ − xₐ)·e ≥ |e|² is |xₐ − xⱼ|² ≥ |xₐ − xᵢ|² + 3|e|², by the law of cosines.
+    """
+    shape = candidates.n_rows, -1
+    rows, reach, accepted = (
+        candidates.targets.reshape(shape),
+        candidates.lengths.reshape(shape),
+        accepted.reshape(shape),
+    )
+
+    def work(start: int, stop: int) -> np.ndarray:
+        pairs = np.arange(start, stop)
+        for near, far in (u, v), (v, u):
+            pair, place = np.nonzero(accepted[near[pairs]])
+            pair = pairs[pair]
+            behind = points.squares(reach[near[pair], place]) + 3 * points.squares(lengths[pair])
+            pairs = np.unique(pair[points.squares(points.lengths(rows[near[pair], place], far[pair])) >= behind])
+        return pairs
+
+    return np.concatenate([np.empty(0, int), *run_chunks(work, len(u), 2**12)])
+
+
+def _with_tails(arcs: Arcs, tails: Arcs) -> Arcs:
+    """Each row followed by its row of `tails`."""
+    if not len(tails):
+        return arcs
+    ends = arcs.offsets[tails.sources + 1]
+    targets, lengths = np.insert(arcs.targets, ends, tails.targets), np.insert(arcs.lengths, ends, tails.lengths)
+    return Arcs(arcs.offsets + tails.offsets, targets, lengths)
+
+
+@kernel
+def _accept_mutual(nearest: np.ndarray, rows: np.ndarray, accepted: np.ndarray) -> None:
+    width = min(TRUSTED, nearest.shape[1])
+    for i in rows:
+        for place in range(width):
+            j, is_mutual = index(nearest[i, place]), False
+            for other in range(width):
+                is_mutual |= nearest[j, other] == i
+            accepted[i, place] = is_mutual
+
+
+@kernel
+def _accept_pairs(
+    nearest: np.ndarray, u: np.ndarray, v: np.ndarray, accepted: np.ndarray, is_listed: np.ndarray
+) -> None:
+    for pair in range(len(u)):
+        for place in range(nearest.shape[1]):
+            if nearest[u[pair], place] == v[pair]:
+                accepted[u[pair], place] = is_listed[pair] = True
+                break
+
+
+@kernel
+def _locate(offsets: np.ndarray, targets: np.ndarray, u: np.ndarray, v: np.ndarray, places: np.ndarray) -> None:
+    """Where each pair is stored in a matrix that has it."""
+    for pair in range(len(u)):
+        place = offsets[u[pair]]
+        while targets[place] != v[pair]:
+            place += 1
+        places[pair] = place

@@ -1,0 +1,108 @@
+"""The connected, adaptive and pruned graphs, straight from their definitions, on a full matrix of lengths."""
+
+import itertools
+
+import networkx as nx
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import maximum_flow
+
+import graphmanifold as gm
+
+
+def all_lengths(graph):
+    rows = np.arange(len(graph))
+    return graph.frozen().points.lengths(rows[:, None], rows)
+
+
+def arc_set(graph):
+    arcs = graph.neighborhoods().tocoo()
+    return set(zip(arcs.row.tolist(), arcs.col.tolist(), strict=True))
+
+
+def both_ways(edges):
+    return {arc for u, v in edges for arc in [(u, v), (v, u)]}
+
+
+def pairs_in_order(D):
+    return sorted(itertools.combinations(range(len(D)), 2), key=lambda pair: (D[pair], *pair))
+
+
+def ranked(D):
+    return [[j for j in np.argsort(row, kind="stable").tolist() if j != i] for i, row in enumerate(D)]
+
+
+def spanning_tree(D):
+    parts, tree = nx.utils.UnionFind(), []
+    for u, v in pairs_in_order(D):
+        if parts[u] != parts[v]:
+            parts.union(u, v)
+            tree.append((u, v))
+    return tree
+
+
+def greedy_connected(D, k):
+    """A maximum flow for every pair, on the graph in which each vertex is split in two."""
+    n, edges = len(D), []
+    capacity = np.zeros((2 * n, 2 * n), np.int32)
+    capacity[np.arange(n), n + np.arange(n)] = 1
+    network = sparse.csr_array(capacity)
+    for u, v in pairs_in_order(D):
+        if maximum_flow(network, n + u, v).flow_value < k:
+            edges.append((u, v))
+            capacity[n + u, v] = capacity[n + v, u] = 1
+            network = sparse.csr_array(capacity)
+    return both_ways(edges)
+
+
+def flatness(D, k):
+    lambdas = []
+    for i, others in enumerate(ranked(D)):
+        members = sorted([i, *others[: 3 * k]])
+        straight = D[np.ix_(members, members)]
+        ways = np.where(np.eye(len(members)), 0, np.inf)
+        for a, b in both_ways(
+            spanning_tree(straight) + [(a, b) for a, row in enumerate(ranked(straight)) for b in row[:7]]
+        ):
+            ways[a, b] = straight[a, b]
+        for via in range(len(members)):
+            ways = np.minimum(ways, ways[:, [via]] + ways[via])
+        lambdas.append(straight.sum() / ways.sum() if ways.any() else 1.0)
+    return np.array(lambdas)
+
+
+def pruned(D, k, mutual=True):
+    order, squares = ranked(D), D**2
+    candidates = [(i, j) for i, row in enumerate(order) for j in row[:k]]
+    trusted = [(i, j) for i, row in enumerate(order) for j in row[:5] if i in order[j][:5] or not mutual]
+    seeds, accepted = both_ways(spanning_tree(D)) | set(trusted), nx.empty_graph(len(D))
+    accepted.add_edges_from(seeds)
+
+    def close():
+        while new := [(i, j) for i, j in candidates if j not in accepted[i] and set(accepted[i]) & set(accepted[j])]:
+            accepted.add_edges_from(new)
+
+    def goes_on(i, j):
+        return any(squares[a, j] >= squares[a, i] + 3 * squares[i, j] for a in order[i][:k] if a in accepted[i])
+
+    close()
+    accepted.add_edges_from([(i, j) for i, j in candidates if goes_on(i, j) and goes_on(j, i)])
+    close()
+    return seeds | {(i, j) for i, j in candidates if j in accepted[i]}
+
+
+def shapes(n, seed):
+    """Inputs on which a shortcut is most likely to go wrong."""
+    random = np.random.default_rng(seed)
+    angle = np.linspace(0, 2 * np.pi, n, endpoint=False)
+    return {
+        "cloud": random.normal(size=(n, 3)),
+        "wide": random.normal(size=(n, 12)),
+        "ties": random.integers(0, 6, (n, 2)).astype(float),
+        "copies": random.normal(size=(4, 2))[random.integers(0, 4, n)],
+        "line": random.permutation(n)[:, None] * 1.0,
+        "ring": np.c_[np.cos(angle), np.sin(angle)],
+        "clusters": random.normal(size=(n, 2)) + 100 * random.normal(size=(4, 2))[random.integers(0, 4, n)],
+        "scales": random.normal(size=(n, 2)) * 10.0 ** random.integers(-3, 4, (n, 1)),
+        "roll": gm.datasets.swiss_roll(n, noise=0.5, seed=seed)[0],
+    }
