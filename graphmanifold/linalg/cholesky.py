@@ -63,7 +63,7 @@ class Cholesky:
                 left = firsts[part - 1] - 1
                 is_short = subtree_work[part] <= 2 * _TASK
                 updates = run_each(reduce, [left, part - 1]) if is_short else [reduce(left), reduce(part - 1)]
-            step = partial(_reduce_part, *state, part, left, *updates, np.empty_like(self.fronts.places))
+            step = partial(_reduce_part, *state, part, left, updates[0], updates[1], np.empty_like(self.fronts.places))
             if subtree_work[part] <= 2 * _TASK:
                 return step()
             advance(round(100 * before[part] / self.work) - advance(0))

@@ -4,6 +4,7 @@ The smallest are found through a factorisation where the graph is thin, and thro
 is thick: there a factor fills in, but the spectral gap is wide. Either way, the residuals are checked.
 """
 
+import contextlib
 import itertools
 from collections.abc import Callable
 from typing import NamedTuple
@@ -104,7 +105,7 @@ def _check(errors: np.ndarray, scale: float) -> None:
 def _dense(matrix: np.ndarray, null: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The smallest eigenpairs, after the null vector has been moved above all others."""
     lift = 2 * np.abs(matrix).sum(axis=1).max() or 1.0
-    with threaded_blas():
+    with threaded_blas() if len(matrix) > 500 else contextlib.nullcontext():
         values, vectors = linalg.eigh(matrix + lift * np.outer(null, null), subset_by_index=(0, count - 1))
     return values, np.ascontiguousarray(vectors.T)
 
@@ -144,13 +145,17 @@ def _sparse(
     return start.take(places, axis=1), following
 
 
-def _by_inverse(factor: Cholesky, bound: float, null: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, float]:
+def _by_inverse(
+    factor: Cholesky, bound: float, null: np.ndarray, start: np.ndarray, least_shift: float = 0.0
+) -> tuple[np.ndarray, float]:
     """Lanczos on the inverse, shifted just enough to be positive definite.
 
     Along an eigenvalue that is zero to rounding, each solve errs in its own way. One solve before and one after
-    keep that from mixing other directions in.
+    keep that from mixing other directions in. If such an eigenvalue is wanted beside a far larger one, its inverse
+    drowns the other's in rounding, so the iteration is run again with a shift that brings them closer.
     """
-    shift = next(shift for shift in 8 * _EPS * bound * 100.0 ** np.arange(9) if factor.factorize(shift))
+    shifts = max(8 * _EPS * bound, least_shift) * 100.0 ** np.arange(9)
+    shift = next(shift for shift in shifts if factor.factorize(shift))
     b = len(start)
 
     def is_settled(ritz: Ritz) -> bool:
@@ -164,7 +169,14 @@ def _by_inverse(factor: Cholesky, bound: float, null: np.ndarray, start: np.ndar
 
     ritz = _iterate(invert, invert(project_out(start, null[None])), null, is_settled, _MOST_STEPS)
     vectors = np.linalg.qr(np.vstack([null, ritz.mixes @ ritz.images]).T)[0].T[1:]
-    return vectors, 1 / ritz.values[b] - shift if ritz.values[b] > 0 else np.inf
+    if not least_shift and ritz.values[0] > 1e7 * ritz.values[b - 1]:
+        return _by_inverse(factor, bound, null, start, 1e-4 / max(ritz.values[b - 1], 1 / bound))
+    following = ritz.values[b]
+    if ritz.values[b - 1] * shift > 0.1:  # all are about zero, and a block of b would not see one more such
+        found = np.vstack([null, vectors])
+        probe = project_out(invert(project_out(_start(b + 1, len(null), None)[b:], found)), found)
+        following = max(following, np.vdot(probe, invert(probe)) / np.vdot(probe, probe))
+    return vectors, 1 / following - shift if following > 0 else np.inf
 
 
 def _by_polynomials(

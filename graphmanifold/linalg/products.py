@@ -19,10 +19,11 @@ def chebyshev(matrix: sparse.csr_array, block: np.ndarray, low: float, high: flo
     for first in range(0, degree, steps):
         span = first, min(first + steps, degree)
 
-        def work(vector: int, _: int, span: tuple[int, int] = span) -> None:
-            _recur(matrix.indptr, matrix.indices, matrix.data, centre, half, state[vector], *span)
+        def work(start: int, stop: int, span: tuple[int, int] = span) -> None:
+            for own in state[start:stop]:
+                _recur(matrix.indptr, matrix.indices, matrix.data, centre, half, own, *span)
 
-        run_chunks(work, len(block), 1) if matrix.nnz * degree > 2**20 else [work(i, i) for i in range(len(block))]
+        run_chunks(work, len(block), 1 if matrix.nnz * degree > 2**20 else len(block))
     return state[:, degree % 2]
 
 
