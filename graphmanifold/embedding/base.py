@@ -1,6 +1,5 @@
 """What all embedders share: the scikit-learn contract, the working graph, signs, and the frame of `transform`."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
@@ -11,11 +10,12 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from graphmanifold.builders import Builder, default_builder
+from graphmanifold.embedding.warn import warn
 from graphmanifold.embedding.working import Needs, Working, prepare
 from graphmanifold.errors import GraphWarning, InputError
 from graphmanifold.graph import NeighborhoodGraph
 from graphmanifold.inputs.parameters import check_choice, check_integer, check_n_jobs
-from graphmanifold.inputs.tables import Table, read_table
+from graphmanifold.inputs.tables import Table, listing, read_table
 from graphmanifold.linalg import Eigenpairs
 from graphmanifold.runtime.threads import use_threads
 from graphmanifold.search import Points
@@ -42,15 +42,28 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         return self.fit(X).embedding_.copy()
 
+    def transform(self, X: Any) -> Any:
+        return self._transform(X)
+
 
 class _GraphLabels:
     """scikit-learn gives a DataFrame the index of its input. This stands outside its wrapper, to do so for a graph."""
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and return the coordinates: one row for each row of X."""
-        result = super().fit_transform(X, y)  # type: ignore[misc]
-        is_labelled = isinstance(X, NeighborhoodGraph) and isinstance(result, pd.DataFrame)
-        return result.set_axis(X.labels) if is_labelled else result
+        return _labelled(super().fit_transform(X, y), X)  # type: ignore[misc]
+
+    def transform(self, X: Any) -> Any:
+        """Place new points in the fitted embedding, each by itself. A fitted point gets its own coordinates.
+
+        For precomputed distances, each row holds the distances from a new point to the fitted ones.
+        """
+        return _labelled(super().transform(X), X)  # type: ignore[misc]
+
+
+def _labelled(result: Any, X: Any) -> Any:
+    is_labelled = isinstance(X, NeighborhoodGraph) and isinstance(result, pd.DataFrame)
+    return result.set_axis(X.labels) if is_labelled else result
 
 
 class Embedder(_GraphLabels, _Transformer):
@@ -128,11 +141,10 @@ class Embedder(_GraphLabels, _Transformer):
             if len(strays := np.flatnonzero(working.rows < 0)):
                 embedding[strays] = _place(working, solution, least, frozen.points_for("fit").take(strays))
         if not solution.eigenpairs.is_determined and not working.bridges:
-            warnings.warn(
+            warn(
                 "The neighbourhoods overlap too little to fix the embedding: more eigenvalues are zero than "
                 "n_components. Use a builder with larger neighbourhoods.",
                 GraphWarning,
-                stacklevel=2,
             )
         self._remember_columns(frozen.snapshot.vertices.points, frozen.snapshot.columns)
         self._frozen, self._working, self._solution, self._least = frozen, working, solution, least
@@ -144,11 +156,7 @@ class Embedder(_GraphLabels, _Transformer):
         self.graph_, self.ids_, self._n_features_out = graph, frozen.ids.copy(), n_components
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Place new points in the fitted embedding, each by itself. A fitted point gets its own coordinates.
-
-        For precomputed distances, each row holds the distances from a new point to the fitted ones.
-        """
+    def _transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         with use_threads(check_n_jobs(self.n_jobs)):
             return _place(self._working, self._solution, self._least, self._queries(X))
@@ -162,6 +170,10 @@ class Embedder(_GraphLabels, _Transformer):
         else:
             table = read_table(X)
         validate_data(self, _header(table.values, table.columns), reset=False, skip_check_array=True)
+        fitted = self._frozen.snapshot.columns  # scikit-learn compares only names that are all text
+        if fitted is not None and table.columns is not None and not table.columns.equals(fitted):
+            theirs = listing("column", table.columns)
+            raise InputError(f"X must have the fitted {listing('column', fitted)} in the same order, not {theirs}.")
         return points.as_queries(table)
 
     def _graph_of(self, X: Any) -> NeighborhoodGraph:
@@ -178,7 +190,7 @@ class Embedder(_GraphLabels, _Transformer):
             validate_data(self, _header(points, columns), skip_check_array=True)
         else:
             for name in "n_features_in_", "feature_names_in_":
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
 
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn. ``builder__k`` also works where the builder is None, and so the default."""
@@ -211,6 +223,6 @@ def _place(working: Working, solution: Solution, least: int, queries: Points) ->
     arcs = working.attach(queries, least)
     firsts = arcs.offsets[:-1]
     placed = solution.coordinates[arcs.targets[firsts]]
-    if len(new := np.flatnonzero(arcs.lengths[firsts])):
+    if len(new := np.flatnonzero(arcs.lengths[firsts] > working.blur)):
         placed[new] = solution.place(solution.coordinates, queries.take(new), arcs.take(new))
     return placed

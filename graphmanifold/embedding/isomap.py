@@ -1,6 +1,5 @@
 """Isomap (Tenenbaum, de Silva and Langford, 2000), and with landmarks (de Silva and Tenenbaum, 2003)."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from graphmanifold.builders import Builder
 from graphmanifold.embedding.base import Embedder, Solution
 from graphmanifold.embedding.scaling import classical_scaling, through_arcs
+from graphmanifold.embedding.warn import warn
 from graphmanifold.embedding.working import Needs, Working
 from graphmanifold.errors import FlatAxisWarning
 from graphmanifold.geodesics import shortest_paths
@@ -72,7 +72,7 @@ class Isomap(Embedder):
     def _needs(self) -> Needs:
         if self.landmarks is not None:
             check_integer("landmarks", self.landmarks, least=self.n_components + 1)
-        return Needs()
+        return Needs(no_near_copies=False)
 
     def _graph_of(self, X: Any) -> NeighborhoodGraph:
         """Refuse before the search, which may be long. Only distinct points need a row."""
@@ -91,8 +91,10 @@ class Isomap(Embedder):
         pairs, means = classical_scaling(table if sources is None else table[:, sources], self.n_components)
         is_flat = pairs.values <= 1e-12 * pairs.values[0]
         if is_flat.any():
-            message = f"The geodesics span only {np.sum(~is_flat)} of {len(is_flat)} axes. The others are zero."
-            warnings.warn(message, FlatAxisWarning, stacklevel=3)
+            warn(
+                f"The geodesics span only {np.sum(~is_flat)} of {len(is_flat)} axes. The others are zero.",
+                FlatAxisWarning,
+            )
         roots = np.sqrt(np.where(is_flat, 0, pairs.values))
         if sources is None:
             return Solution(pairs.vectors * roots, pairs, _Placer(table, means, slice(None)))

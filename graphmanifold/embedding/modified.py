@@ -50,7 +50,8 @@ class ModifiedLLE(LLE):
         values, axes = principal_axes(patches.offsets())
         k, within = axes.shape[1], np.cumsum(values, axis=1)
         beyond = np.cumsum(values[:, ::-1], axis=1)[:, ::-1] - values
-        kept = np.clip(1 + np.sum(beyond > eta * within, axis=1), self.n_components, k - 1)
+        # The median patch is exactly at η, and on a lattice many are. Rounding must not decide for them.
+        kept = np.clip(1 + np.sum(beyond > (1 - 1e-9) * eta * within, axis=1), self.n_components, k - 1)
         axes = (axes * (np.arange(axes.shape[2]) < kept[:, None])[:, None, :])[:, :, : kept.max()]
         root = np.sqrt(k - np.minimum(kept, np.count_nonzero(values, axis=1)))[:, None]
         mean = 1 - (axes @ np.einsum("pki->pi", axes)[..., None])[..., 0]

@@ -1,6 +1,5 @@
 """The preparing step that all embedders share. It makes the *working graph*, and never alters the user's."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from graphmanifold.builders import Builder
 from graphmanifold.builders.base import attach_beside_nearest, check_arcs, run_builder
 from graphmanifold.builders.spanning import spanning_forest
+from graphmanifold.embedding.warn import warn
 from graphmanifold.errors import DisconnectedError, DisconnectedWarning, InputError
 from graphmanifold.inputs.tables import listing
 from graphmanifold.search import Points
@@ -29,6 +29,8 @@ class Needs:
     """Every point must reach one and the same set along the arcs. Each further closed set adds a null vector."""
     no_strays: bool = False
     """A patch with a far outlier has a false tangent, so such points are set aside and placed afterwards."""
+    no_near_copies: bool = True
+    """Copies that rounding has set a little apart fill each other's neighbourhoods just as exact ones do."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Working:
     rows: np.ndarray
     """For each row of the user's graph, its row here; −1 for a stray."""
     bridges: int = 0
+    blur: float = 0.0
+    """A point within this length of one here is its copy."""
 
     @property
     def measured(self) -> Points:
@@ -69,6 +73,8 @@ def prepare(graph: Frozen, needs: Needs, n_components: int, refuse_pieces: bool)
     builder = None if builder is None or points is None else builder.choose(points)
     working = _without_copies(Working(graph.arcs, points, builder, np.arange(len(graph.ids))))
     _check_size(working.arcs.n_rows, len(graph.ids), n_components)
+    if needs.no_near_copies and points is not None:
+        working = _without_near_copies(working, n_components)
     labels = component_labels(working.arcs)
     if labels.any():
         _report_pieces(np.bincount(labels[working.rows]), points is not None, refuse_pieces)
@@ -81,18 +87,38 @@ def prepare(graph: Frozen, needs: Needs, n_components: int, refuse_pieces: bool)
 
 
 def _without_copies(working: Working) -> Working:
-    """The same builder on the distinct points. Without a builder, the arcs of copies pass to their original."""
     points, arcs = working.points, working.arcs
     if points is None or not len(points) or (arcs.lengths.all() and not isinstance(points.metric, Minkowski)):
         return working
-    originals = points.originals()
-    kept = np.flatnonzero(originals == np.arange(len(points)))
-    if len(kept) == len(points):
+    return _merged(working, points.originals())
+
+
+def _without_near_copies(working: Working, n_components: int) -> Working:
+    """Only where they crowd a neighbourhood: where some point's median arc is 10⁻⁴ of the usual one, or less."""
+    points, arcs, rows = working.measured, working.arcs, np.arange(working.arcs.n_rows)
+    medians = arcs.lengths[(arcs.offsets[:-1] + arcs.sizes // 2)[arcs.sizes > 1]]
+    blur = (1e-8 if points.metric.is_squared else 1e-4) * float(np.median(medians)) if len(medians) else 0.0
+    if not blur or medians.min() > blur:
+        return working
+    clumps = component_labels(arcs.where(arcs.lengths <= blur))
+    firsts = np.unique(clumps, return_index=True)[1][clumps]
+    is_copy = (firsts != rows) & (points.lengths(rows, firsts) <= blur)
+    copies, kept = rows[is_copy], rows[~is_copy]
+    if len(kept) <= n_components:
+        return working
+    rows[copies] = kept[points.take(kept).nearest_to(points.take(copies), 1).rows.ravel()]  # as `transform` would
+    return replace(_merged(working, rows), blur=blur)
+
+
+def _merged(working: Working, originals: np.ndarray) -> Working:
+    """The same builder on the distinct points. Without a builder, the arcs of copies pass to their original."""
+    arcs, kept = working.arcs, np.flatnonzero(originals == np.arange(len(originals)))
+    if len(kept) == len(originals):
         return working
     working = working.keeping(kept, arcs, originals)
     if working.builder is not None:
         return replace(working, arcs=run_builder(working.builder, working.measured))
-    u, v = working.rows[arcs.sources], working.rows[arcs.targets]
+    u, v = (np.searchsorted(kept, originals[ends]) for ends in (arcs.sources, arcs.targets))
     return replace(working, arcs=Arcs.empty(len(kept)).adding(u[u != v], v[u != v], arcs.lengths[u != v]))
 
 
@@ -114,7 +140,7 @@ def _report_pieces(sizes: np.ndarray, can_bridge: bool, refuse: bool) -> None:
     if refuse:
         raise DisconnectedError(f"{fault} {cure}")
     joined = f"They were joined by the {len(sizes) - 1:,} shortest bridges, so places between them mean little."
-    warnings.warn(f"{fault} {joined} {cure}", DisconnectedWarning, stacklevel=5)
+    warn(f"{fault} {joined} {cure}", DisconnectedWarning)
 
 
 def _bridged(working: Working, labels: np.ndarray) -> Arcs:
