@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from graphmanifold.errors import InputError
-from graphmanifold.inputs.parameters import check_integer, check_number
+from graphmanifold.inputs.parameters import check_flag, check_integer, check_number
 from graphmanifold.inputs.tables import read_table
 
 Sample = tuple[np.ndarray, np.ndarray]
@@ -39,7 +39,7 @@ def swiss_roll(
     while len(t) < n:
         t = np.r_[t, np.pi * (1.5 + 3 * random.random(n) ** check_number("skew", skew, strict=True))]
         h = np.r_[h, 21 * random.random(n)]
-        keep = ~((t > 9) & (t < 12) & (h > 9) & (h < 14) & hole)
+        keep = ~((t > 9) & (t < 12) & (h > 9) & (h < 14) & check_flag("hole", hole))
         t, h = t[keep][:n], h[keep][:n]
     angle = rate * t
     arc = (angle * np.hypot(1, angle) + np.arcsinh(angle)) / (2 * rate)
@@ -73,7 +73,7 @@ def score(embedding: Any, truth: Any) -> float:
     if not np.ptp(truth, axis=0).all():
         raise InputError(f"Column {np.ptp(truth, axis=0).argmin()} of the truth is constant, so R² is undefined.")
     y, truth = y - y.mean(axis=0), truth - truth.mean(axis=0)
-    y /= np.where(y.any(axis=0), y.std(axis=0), 1)
+    y /= np.where(np.ptp(y, axis=0) > 0, y.std(axis=0), 1)
     residuals = truth - y @ np.linalg.lstsq(y, truth)[0]
     return float(np.min(1 - np.sum(residuals**2, axis=0) / np.sum(truth**2, axis=0)))
 

@@ -5,7 +5,7 @@ import copy
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from graphmanifold.geodesics import Geodesics
 from graphmanifold.inputs.ids import find_rows, read_ids
 from graphmanifold.inputs.parameters import check_n_jobs
 from graphmanifold.inputs.properties import read_properties
-from graphmanifold.inputs.tables import read_rows, read_table
+from graphmanifold.inputs.tables import Matrix, read_rows, read_table
 from graphmanifold.runtime.threads import use_threads
 from graphmanifold.search import Points, make_metric
 from graphmanifold.stores import GraphStore, MemoryStore
@@ -105,9 +105,9 @@ class NeighborhoodGraph:
     ) -> Self:
         """A graph with the undirected edges from `u[i]` to `v[i]`, and no builder. Loops and repeats are dropped.
 
-        The ends are labels from the index of `points` or `properties`, if one is a DataFrame. Otherwise integers
-        are rows, and other values become the labels. Without `lengths`, the points are measured, or each edge has
-        length 1.
+        The ends are labels from the index of `points` or `properties`, if one is a DataFrame. Otherwise whole
+        numbers are rows, and other values become the labels. Without `lengths`, the points are measured, or each edge
+        has length 1.
 
         >>> NeighborhoodGraph.from_edges(["a", "b"], ["b", "c"], [2, 3]).geodesics.distance(0, 2)
         5.0
@@ -306,7 +306,7 @@ class NeighborhoodGraph:
                 raise UnsupportedError(
                     "insert needs points, and this graph has precomputed distances. Build a new one."
                 )
-            table = read_rows(X, snapshot.vertices.points.shape[1], snapshot.columns)
+            table = read_rows(X, cast(Matrix, snapshot.vertices.points).shape[1], snapshot.columns)
             make_metric(snapshot.metric, snapshot.metric_params).coordinates(table)
             ids = self._next_id + np.arange(table.values.shape[0])
             added = Vertices(ids, table.values, read_properties(properties, table.index, ids))

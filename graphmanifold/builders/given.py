@@ -36,6 +36,8 @@ def snapshot_of_matrix(matrix: Any, X: Any, metric: Any, params: dict[str, Any],
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"matrix must be square, but its shape is {matrix.shape}.")
     table, entries = _read_points(X, metric, params)[0], sparse.coo_array(matrix)
+    if matrix.format == "bsr":  # its zeros only pad its blocks
+        entries.eliminate_zeros()
     labels = pd.RangeIndex(matrix.shape[0])
     lengths = read_lengths(entries.data, entries.row, entries.col, labels)
     return _snapshot(entries.row, entries.col, lengths, labels, table, metric, params, properties)

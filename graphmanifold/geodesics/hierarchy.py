@@ -20,8 +20,8 @@ def build_hierarchy(edges: sparse.csr_array) -> tuple[np.ndarray, Adjacency]:
 def _build(edges: sparse.csr_array) -> tuple[np.ndarray, Adjacency]:
     import pymetis
 
-    order, ranks = pymetis.nested_dissection(pymetis.CSRAdjacency(edges.indptr, edges.indices))
-    order, ranks = np.asarray(order), np.asarray(ranks, np.int32)
+    dissection = pymetis.nested_dissection(pymetis.CSRAdjacency(edges.indptr, edges.indices))
+    order, ranks = np.asarray(dissection[0]), np.asarray(dissection[1], np.int32)
     rows = edges[order]
     graph = adjacency(rows)._replace(targets=ranks[rows.indices])
     offsets = np.zeros(len(order) + 1, np.int64)

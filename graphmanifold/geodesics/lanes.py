@@ -52,7 +52,7 @@ def _relax(context: Any, mine: Any, theirs: Any, length: Any) -> Any:
 @kernel(inline=True)
 def relax(mine: np.ndarray, theirs: np.ndarray, length: float) -> None:
     """``mine[:] = minimum(mine, theirs + length)``, as one vector. As a loop it is too short to vectorise well."""
-    _relax(mine, theirs, length)
+    _relax(mine, theirs, length)  # type: ignore[call-arg]  # numba supplies the context
 
 
 @kernel

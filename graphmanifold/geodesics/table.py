@@ -1,6 +1,7 @@
 """The table of shortest paths, by whichever method suits the graph."""
 
 import threading
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
@@ -39,6 +40,7 @@ def shortest_paths(edges: sparse.csr_array, sources: np.ndarray | None = None, m
 
         run_chunks(one, len(sources), 1, "Shortest paths")
         return table
+    run: Callable[..., None]
     if method == "hierarchy":
         run, (places, graph), rows = run_sweeps, build_hierarchy(edges), np.arange(len(sources))
     else:

@@ -13,10 +13,10 @@ from graphmanifold.runtime.memory import require_memory
 def read_ends(u: Any, v: Any, labels: pd.Index | None, n: int | None) -> tuple[np.ndarray, np.ndarray, pd.Index]:
     """The rows at the ends of each edge, and the labels of all vertices.
 
-    Where there are labels, the ends are among them. Otherwise integers are rows, and other values become labels in
-    the order in which they appear.
+    Where there are labels, the ends are among them. Otherwise whole numbers are rows, and other values become labels
+    in the order in which they appear.
     """
-    first, second = (pd.Index(list(ends) if np.ndim(ends) > 1 else ends, tupleize_cols=False) for ends in (u, v))
+    first, second = _read_column("u", u), _read_column("v", v)
     if len(first) != len(second):
         raise InputError(f"u and v must have the same length, not {len(first):,} and {len(second):,}.")
     ends = first.append(second)
@@ -24,6 +24,8 @@ def read_ends(u: Any, v: Any, labels: pd.Index | None, n: int | None) -> tuple[n
         raise InputError(
             f"An end is missing from {listing('edge', np.unique(np.flatnonzero(ends.isna()) % len(first)))}."
         )
+    if labels is None and ends.dtype.kind == "f" and np.all((ends == np.trunc(ends)) & (np.abs(ends) < 2**53)):
+        ends = ends.astype(np.int64)  # as from a table that holds the lengths too
     if labels is None and n is None and ends.dtype.kind not in "iu" and len(ends):
         labels = ends.unique()
     if labels is None:
@@ -36,6 +38,13 @@ def read_ends(u: Any, v: Any, labels: pd.Index | None, n: int | None) -> tuple[n
     if np.any(rows < 0):
         raise InputError(f"There is no vertex for {listing('end', ends[rows < 0].unique())} of the edges.")
     return rows[: len(first)], rows[len(first) :], labels
+
+
+def _read_column(name: str, ends: Any) -> pd.Index:
+    if isinstance(ends, str | set) or not np.iterable(ends):
+        raise InputTypeError(f"{name} must be a list or an array with one end of each edge, not {ends!r:.60}.")
+    column = pd.Index(list(ends) if getattr(ends, "ndim", 1) > 1 else ends, tupleize_cols=False)
+    return (column.astype(object) if isinstance(column, pd.CategoricalIndex) else column).infer_objects()
 
 
 def read_lengths(lengths: Any, u: np.ndarray, v: np.ndarray, labels: pd.Index) -> np.ndarray:

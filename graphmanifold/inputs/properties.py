@@ -41,7 +41,8 @@ def read_properties(properties: Any, labels: pd.Index | None, ids: np.ndarray) -
 
 def stack_properties(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """One frame under another. A property that some rows lack is missing there, and keeps its type and its values."""
-    frames = [frame for frame in frames if len(frame)] or frames[:1]
+    head, *rest = [frame for frame in frames if len(frame)] or frames[:1]
+    frames = [head, *(frame.loc[:, frame.notna().any() | ~frame.columns.isin(head.columns)] for frame in rest)]
     types: dict[Any, Any] = {}
     for name in {name for frame in frames for name in frame}:
         columns = [frame[name] for frame in frames if name in frame]

@@ -60,6 +60,8 @@ def listing(noun: str, items: Iterable[Any], most: int = 5) -> str:
 
 def read_table(X: Any) -> Table:
     """Check and copy `X`. A read-only memory map is not copied, and a sparse matrix stays sparse."""
+    if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
+        X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):
         table = Table(_frame_values(X), X.index.copy(deep=True), X.columns.copy(deep=True))
     else:
@@ -115,7 +117,7 @@ def _sparse_values(X: Any) -> Matrix:
 
 def _array_values(X: Any) -> np.ndarray:
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-        X = X.astype(float).filled(np.nan)
+        X = np.ma.filled(X.astype(float), np.nan)
     try:
         values = np.asarray(X)
     except ValueError as error:
@@ -136,11 +138,10 @@ def _frame_values(frame: pd.DataFrame) -> Matrix:
         return _array_values(frame.to_numpy())
     columns = [column for _, column in frame.items()]
     if wrong := [column for column in columns if not _holds_numbers(column)]:
-        example = next(iter(wrong[0][~wrong[0].map(pd.api.types.is_number).astype(bool)].dropna()), wrong[0].dtype)
         raise InputTypeError(
             f"X must hold real numbers, but {listing('column', [column.name for column in wrong], most=10)} "
-            f"{'does' if len(wrong) == 1 else 'do'} not (found {example!r}). Encode them, or pass them as "
-            "`properties`: that argument must be a string's or a date's place, and X a number's."
+            f"{'does' if len(wrong) == 1 else 'do'} not: {_first_fault(wrong[0])}. "
+            "Convert such columns to numbers, or leave them out of X; a graph can carry them as `properties`."
         )
     for column in columns:
         if pd.api.types.is_integer_dtype(column):  # the common dtype would round large integers unseen
@@ -156,3 +157,14 @@ def _frame_values(frame: pd.DataFrame) -> Matrix:
 def _holds_numbers(column: pd.Series) -> bool:
     numeric = "integer", "floating", "mixed-integer-float", "integer-na", "boolean", "decimal", "empty"
     return pd.api.types.infer_dtype(column) in numeric
+
+
+def _first_fault(column: pd.Series) -> str:
+    """The first cell that does not even spell a number. One stray cell makes pandas read a whole column as text."""
+    for label, cell in column.dropna().items():
+        try:
+            complex(cell) if column.dtype.kind == "c" else float(cell)
+        except (TypeError, ValueError) as error:
+            reason = "" if pd.api.types.is_scalar(cell) else f" ({error})"
+            return f"{listing('row', [label])} of {listing('column', [column.name])} holds {cell!r:.60}{reason}"
+    return f"{listing('column', [column.name])} has the dtype {column.dtype}"

@@ -12,7 +12,7 @@ import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-index = numba.uint64
+index: Any = numba.uint64
 """Wraps an index in a hot loop. An unsigned index needs no test for wrap-around, so the loop can be vectorised."""
 
 
@@ -39,7 +39,7 @@ def kernel(
     def decorate(function: F) -> F:
         digest = _digest(function)
         function.__qualname__ += f"_{digest}"  # numba names its cache files after this
-        compiled = numba.njit(
+        compiled = numba.njit(  # type: ignore[call-overload]  # numba's stubs list only some of its options
             nogil=True,
             error_model="numpy",
             fastmath={"reassoc", "contract", "nsz"} if reorder_sums else False,
@@ -62,7 +62,7 @@ def _digest(function: Callable[..., Any]) -> str:
     or upgraded in another.
     """
     callees = {
-        value.source_digest
+        cast(Any, value).source_digest
         for value in function.__globals__.values()
         if numba.extending.is_jitted(value) and value.__module__ != function.__module__
     }

@@ -94,10 +94,10 @@ def run_each(work: Callable[[T], R], tasks: Sequence[T], title: str | None = Non
     return results
 
 
-def run_chunks(work: Callable[[int, int], R], n: int, size: int, title: str | None = None) -> list[R]:
+def run_chunks(work: Callable[[int, int], R], n: int, size: float, title: str | None = None) -> list[R]:
     """Call `work(start, stop)` on threads, for ranges of `size` items that cover `range(n)`."""
-    size = max(int(size), 1)
-    return run_each(lambda start: work(start, min(start + size, n)), range(0, n, size), title)
+    step = max(int(size), 1)
+    return run_each(lambda start: work(start, min(start + step, n)), range(0, n, step), title)
 
 
 def run_interruptibly(work: Callable[[], R], title: str | None = None) -> R:

@@ -70,6 +70,8 @@ class Minkowski(Metric):
         return table
 
     def coordinates(self, table: Table) -> Matrix:
+        if (power := self.formula.p / 4) > 1 and table.magnitude() > (high := LARGEST ** (1 / power)):
+            table.refuse(lambda x: np.abs(x * 1.0) > high, f"a value beyond ±{high:g}", "Rescale it, or lower p.")
         values = table.values if self.project is None else self.project(table)
         if sparse.issparse(values):
             return values.astype(np.float64, copy=False)
@@ -91,16 +93,20 @@ class Minkowski(Metric):
         return out
 
 
+def _refuse_rows(table: Table, is_bad: np.ndarray, fault: str, metric: str) -> None:
+    if is_bad.any():
+        rows = table.name_rows(np.flatnonzero(is_bad))
+        raise InputError(f"The {metric} metric is undefined for {rows} of X ({fault}). Drop such rows first.")
+
+
 def _directions(table: Table, fault: str = "all zeros", metric: str = "cosine") -> Matrix:
     """Unit rows. Dividing by the largest entry first keeps the squares in range, and makes most multiples equal."""
     n, is_sparse = table.values.shape[0], sparse.issparse(table.values)
-    rows = table.values.astype(np.float64) if is_sparse else np.array(table.values, np.float64, order="C")
+    rows: Matrix = table.values.astype(np.float64) if is_sparse else np.array(table.values, np.float64, order="C")
     origin = sparse.csr_array((1, rows.shape[1])) if is_sparse else np.zeros((1, rows.shape[1]))
     for formula in Largest(PLAIN), Squares(ROOT):
         norms = Minkowski(formula).pairs(rows, np.arange(n, dtype=np.int32), origin, np.zeros(n, np.int32))
-        if not norms.all():
-            bad = table.name_rows(np.flatnonzero(norms == 0))
-            raise InputError(f"The {metric} metric is undefined for {bad} of X ({fault}). Drop such rows first.")
+        _refuse_rows(table, norms == 0, fault, metric)
         if is_sparse:
             rows.data /= np.repeat(norms, np.diff(rows.indptr))
         else:
@@ -109,7 +115,7 @@ def _directions(table: Table, fault: str = "all zeros", metric: str = "cosine") 
 
 
 def _deviations(table: Table) -> np.ndarray:
-    rows = _dense(table, "correlation").astype(np.float64)
+    rows = _dense(table, "correlation").astype(np.float64, order="C")
     rows -= rows[:, :1].copy()  # so that a constant row becomes exactly zero
     rows -= rows.mean(axis=1, keepdims=True)
     return _directions(Table(rows, table.index), "constant", "correlation")
@@ -144,14 +150,26 @@ class Function(Metric):
         return super().cost(coordinates) + (5000 if callable(self.function) else 10)
 
     def admit(self, table: Table) -> Table:
-        sample = self.coordinates(Table(table.values[:4]))
+        width = table.values.shape[1]
+        for name, shape in {"VI": (width, width), "V": (width,)}.items():
+            if not callable(self.function) and name in self.params and np.shape(self.params[name]) != shape:
+                raise InputError(f"metric_params[{name!r}] must have the shape {shape}, since X has {width} columns.")
+        sample = self.coordinates(table)[:4]
         lengths = self.block(sample, sample)
         if not np.allclose(lengths, lengths.T, rtol=1e-6, atol=0):
             raise InputError("metric must be symmetric, but it gave two lengths for one pair of rows.")
+        if lengths.diagonal().max() > 1e-3 * max(lengths.max(), 1):
+            raise InputError("metric must be a distance, not a similarity: it put a row at a length from itself.")
         return table
 
     def coordinates(self, table: Table) -> Matrix:
-        values = table.values if callable(self.function) else _dense(table, self.function)
+        values: Matrix = table.values if callable(self.function) else _dense(table, self.function)
+        if self.function in ("braycurtis", "dice", "jensenshannon"):  # each divides by the sum of a row
+            _refuse_rows(table, ~values.any(axis=1), "all zeros", self.function)
+        if self.function == "jensenshannon":
+            table.refuse(lambda x: x < 0, "a negative value", "The jensenshannon metric compares distributions.")
+        if self.function == "dice":
+            table.refuse(lambda x: (x != 0) & (x != 1), "a value other than 0 or 1", "The dice metric compares sets.")
         return values.astype(np.float64, copy=False)
 
     def pairs(self, a: Matrix, u: np.ndarray, b: Matrix, v: np.ndarray) -> np.ndarray:
@@ -159,12 +177,18 @@ class Function(Metric):
         return np.concatenate([self.block(a[u[run[:1]]], b[v[run]]).ravel() for run in runs])
 
     def block(self, a: Matrix, b: Matrix) -> np.ndarray:
-        if sparse.issparse(a):
-            others = [b[[j]] for j in range(b.shape[0])]
-            lists = [[self.function(x, y, **self.params) for y in others] for x in (a[[i]] for i in range(a.shape[0]))]
-            lengths = np.array(lists, np.float64).reshape(a.shape[0], b.shape[0])
+        if callable(self.function):
+            ours, theirs = ([m[[i]] if sparse.issparse(m) else m[i] for i in range(m.shape[0])] for m in (a, b))
+            # Each call gets copies, since the function may write to its rows.
+            lists = [[self.function(x.copy(), y.copy(), **self.params) for y in theirs] for x in ours]
+            lengths = np.array(lists, np.float64)
+            if lengths.size != a.shape[0] * b.shape[0]:
+                raise InputError("metric must return one number for a pair of rows, but it returned an array.")
+            lengths = lengths.reshape(a.shape[0], b.shape[0])
         else:
-            lengths = cdist(a.copy(), b.copy(), self.function, **self.params)  # the function may write to its rows
+            lengths = cdist(a, b, self.function, **self.params)
+        if self.function == "jensenshannon":
+            lengths[np.isnan(lengths)] = 0  # the root of a sum that rounding took below zero, for proportional rows
         lengths[(lengths <= 0) & (lengths > -1e-12)] = 0  # rounding, as in 1 − cos 0
         if len(bad := lengths[~((lengths >= 0) & (lengths <= LARGEST))]):
             raise InputError(f"metric gave the length {bad[0]} for a pair of rows. It must be finite and not negative.")
@@ -197,7 +221,8 @@ class Precomputed(Metric):
         matrix = self.coordinates(table).matrix
         if matrix.shape[0] != matrix.shape[1]:
             raise InputError(f"Precomputed distances must be a square matrix, but X has the shape {matrix.shape}.")
-        if table.index is not None and set(table.index) == set(table.columns) and not table.index.equals(table.columns):
+        index, columns = table.index, table.columns
+        if index is not None and columns is not None and set(index) == set(columns) and not index.equals(columns):
             raise InputError("The columns of the precomputed distances are in another order than the rows.")
         slack = 1e-3 * table.magnitude()
         if len(rows := np.flatnonzero(matrix.diagonal() > slack)):
@@ -239,6 +264,7 @@ _COMPILED = {
     "correlation": Minkowski(Squares(HALF), _deviations),
     "haversine": Minkowski(Squares(ARC), _on_globe),
 }
+_HIGHEST_POWER = 20  # a higher power of an ordinary gap underflows, and distinct points would pass for copies
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 _FROM_SCIPY = "braycurtis", "canberra", "dice", "hamming", "jaccard", "jensenshannon", "mahalanobis", "seuclidean"
 _PARAMETERS = {"minkowski": {"p"}, "mahalanobis": {"VI"}, "seuclidean": {"V"}}
@@ -254,7 +280,8 @@ def make_metric(metric: Any, params: Mapping[str, Any]) -> Metric:
     if set(params) != (needed := _PARAMETERS.get(name, set())):
         raise InputError(f"metric_params for {name!r} must have the keys {sorted(needed)}, not {list(params)}.")
     if name == "minkowski":
-        p = params["p"] if params["p"] == np.inf else check_number("metric_params['p']", params["p"], least=1)
+        is_infinite = isinstance(params["p"], float) and params["p"] == np.inf
+        p = np.inf if is_infinite else check_number("metric_params['p'], unless inf,", params["p"], 1, _HIGHEST_POWER)
         plain = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
         return _COMPILED[plain[p]] if p in plain else Minkowski(Powers(POWER, p))
     if name == "precomputed":

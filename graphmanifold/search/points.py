@@ -97,12 +97,14 @@ class Points:
     def nearest(self, k: int) -> Lists:
         """The rows and lengths of each point's k nearest others, or of all others if they are fewer."""
         k = max(min(k, len(self) - 1), 0)
-        require_memory(12 * len(self) * k, f"{k:,} neighbours for each of {len(self):,} points", "Use a smaller k.")
+        _require_lists(len(self), k)
         return self._search.all_nearest(k) if k else empty_lists(len(self), 0)
 
     def nearest_to(self, queries: Self, k: int, radius: float = np.inf) -> Lists:
         """The k nearest of these points to each query, within a radius."""
-        lists = empty_lists(len(queries), min(k, len(self)), radius)
+        k = min(k, len(self))
+        _require_lists(len(queries), k)
+        lists = empty_lists(len(queries), k, radius)
         if lists.rows.size:
             exclusions = excluding(self._rows, np.full(len(queries), -1))
             self._search.nearest(queries._coordinates[:], exclusions, lists, np.arange(len(queries), dtype=np.int32))
@@ -123,7 +125,9 @@ class Points:
         """
         lists = empty_lists(len(rows), k, radius)
         if lists.rows.size:
-            labels = self._rows if labels is None else labels
+            labels = self._rows if labels is None else np.asarray(labels)
+            if labels.dtype != np.int32 or labels.min() < 0:  # the kernels keep negative labels for themselves
+                labels = np.unique(labels, return_inverse=True)[1]
             exclusions = excluding(labels, labels[rows], without, rows)
             order = np.argsort(self._places[rows]).astype(np.int32)
             self._search.nearest(self._coordinates[rows], exclusions, lists, order)
@@ -154,6 +158,8 @@ class Points:
 
     def within_of(self, queries: Self, radius: float) -> Arcs:
         """The arcs from each query to the points within a radius of it."""
+        if not len(self) or not len(queries):
+            return Arcs.empty(len(queries))
         pieces, rows, k = [], np.arange(len(queries)), 16
         while len(rows):
             lists = self.nearest_to(queries.take(rows), k, radius)
@@ -197,3 +203,7 @@ class Points:
                 if tree.points_scanned() * (2 + 0.3 * d) < n / 2 * tile_cost:  # nanoseconds for each point
                     return tree
         return TileSearch(self.metric, self._coordinates)
+
+
+def _require_lists(n: int, k: int) -> None:
+    require_memory(12.0 * n * k, f"{k:,} neighbours for each of {n:,} points", "Use a smaller k or radius.")

@@ -13,10 +13,8 @@ from graphmanifold.values.order import NOBODY, sort_lists
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
-    """A view through which the array cannot be changed."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
+    """A view through which the array cannot be changed, even after ``setflags(write=True)``."""
+    return np.lib.stride_tricks.as_strided(array, writeable=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,6 +38,7 @@ class Vertices:
         parts = [self, *others]
         blocks: list[Matrix] = [part.points for part in parts]
         if sparse.issparse(self.points):
+            blocks = [block.astype(np.float32) if block.dtype == np.float16 else block for block in blocks]  # for scipy
             points = sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
         else:
             points = np.concatenate([block.toarray() if sparse.issparse(block) else block for block in blocks])

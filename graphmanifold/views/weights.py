@@ -52,7 +52,8 @@ class Kernel:
         if self.name == "binary":
             return np.ones(lengths.shape)
         exponent = lengths * lengths
-        exponent /= -self.width if self.scales is None else -own_scales * self.scales[targets]
+        with np.errstate(over="ignore"):  # the floor takes care of it
+            exponent /= -self.width if self.scales is None or own_scales is None else -own_scales * self.scales[targets]
         return np.exp(np.maximum(exponent, np.log(self.floor), out=exponent), out=exponent)
 
 
