@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import graphmanifold as gm
+from graphmanifold.builders.rebuild import rebuild
+from graphmanifold.errors import InputError
+from graphmanifold.stores import memory
+from graphmanifold.values import Vertices
+from tests import reference
+
+X = reference.awkward_points("lattice", 60, 2)
+
+
+@pytest.fixture
+def history():
+    """Snapshots of a sliding window, and the deltas between them. Some vertices both come and go."""
+    snapshots, deltas = [gm.NeighborhoodGraph(X[:10], gm.KNN(3)).frozen().snapshot], []
+    for start in range(10, 60, 5):
+        ids = np.arange(start, start + 5)
+        added = Vertices(ids, X[ids], pd.DataFrame(index=ids))
+        deltas.append(rebuild(snapshots[-1], added, snapshots[-1].vertices.ids[1:8:2], start + 5))
+        snapshots.append(snapshots[-1].after(deltas[-1:]))
+    return snapshots, deltas
+
+
+@pytest.mark.parametrize("most_pending", [3, 100])
+def test_an_overlay_of_many_deltas_reads_as_a_fresh_build(history, monkeypatch, most_pending):
+    monkeypatch.setattr(memory, "_MOST_PENDING", most_pending)
+    (first, *_, last), deltas = history
+    store = gm.MemoryStore()
+    store.create(first)
+    store.begin()
+    for delta in deltas:
+        store.apply(delta)
+    store.commit()
+    snapshot, ids = store.snapshot(), last.vertices.ids
+    assert snapshot is store.snapshot()
+    assert snapshot.vertices.ids.tolist() == snapshot.vertices.properties.index.tolist() == ids.tolist()
+    assert np.array_equal(snapshot.vertices.points, X[ids])
+    assert reference.rows_of(snapshot.arcs) == reference.nearest(reference.distances(X[ids]), 3)
+    assert snapshot.next_id == 60
+
+
+def test_transactions_nest(history):
+    snapshots, deltas = history
+    store = gm.MemoryStore()
+    store.create(snapshots[0])
+    for delta in deltas[:3]:
+        store.begin()
+        store.apply(delta)
+    assert (store.depth, store.snapshot().arcs) == (3, snapshots[3].arcs)
+    store.rollback(2)
+    store.commit()
+    assert (store.depth, store.snapshot().arcs) == (1, snapshots[2].arcs)
+    store.rollback(0)
+    assert store.snapshot() is snapshots[0]
+
+
+def test_a_delta_holds_only_the_neighbourhoods_that_change():
+    old = gm.NeighborhoodGraph(np.arange(50)[:, None], gm.KNN(2)).frozen().snapshot
+    assert rebuild(old, None, np.array([20]), 50).rewired.tolist() == [19, 21]
+
+
+def test_a_store_holds_one_graph():
+    store = gm.MemoryStore()
+    graph = gm.NeighborhoodGraph(X, gm.KNN(3), store=store)
+    with pytest.raises(InputError, match="holds a graph already"):
+        gm.NeighborhoodGraph(X[:5], gm.KNN(3), store=store)
+    assert len(graph) == len(X)
