@@ -1,7 +1,8 @@
 """Manifold learning in which the neighbourhood graph is the central object."""
 
-from graphmanifold import datasets, errors
+from graphmanifold import datasets, errors, plot
 from graphmanifold.builders import KMST, KNN, AdaptiveK, Builder, Epsilon, KVertexConnected, PrunedKNN
+from graphmanifold.comparison import compare
 from graphmanifold.embedding import (
     LLE,
     LTSA,
@@ -40,6 +41,8 @@ __all__ = [
     "Points",
     "PrunedKNN",
     "check_builder",
+    "compare",
     "datasets",
     "errors",
+    "plot",
 ]

@@ -71,6 +71,11 @@ def flatness(D, k):
     return np.array(lambdas)
 
 
+def adaptive(D, k, lambdas):
+    sizes = np.clip(np.rint(k * lambdas / lambdas.mean()), min(k, 6), 3 * k).astype(int)
+    return {(i, j) for i, row in enumerate(ranked(D)) for j in row[: sizes[i]]}
+
+
 def pruned(D, k, mutual=True):
     order, squares = ranked(D), D**2
     candidates = [(i, j) for i, row in enumerate(order) for j in row[:k]]
@@ -106,3 +111,27 @@ def shapes(n, seed):
         "scales": random.normal(size=(n, 2)) * 10.0 ** random.integers(-3, 4, (n, 1)),
         "roll": gm.datasets.swiss_roll(n, noise=0.5, seed=seed)[0],
     }
+
+
+SHAPES = list(shapes(4, 0))
+
+
+def undirected(graph):
+    result = nx.empty_graph(len(graph))
+    result.add_edges_from(arc_set(graph))
+    return result
+
+
+def attached(graph, queries):
+    """The arcs by which `transform` would join each query to the graph."""
+    frozen = graph.frozen()
+    queries = gm.NeighborhoodGraph(queries, gm.KNN(1)).frozen().points
+    return graph.builder.attach(frozen.points, frozen.arcs, queries)
+
+
+def hairpin():
+    """Two rows of points, 0.1 apart along a row and 0.45 across, that meet at one end."""
+    x = np.arange(60) / 10
+    return np.r_[
+        np.c_[x[::-1], np.zeros(60)], [[-0.1, y] for y in (0.07, 0.17, 0.28, 0.38)], np.c_[x, np.full(60, 0.45)]
+    ]
