@@ -14,10 +14,11 @@ from sklearn.base import clone
 
 from graphmanifold.builders import Builder, default_builder
 from graphmanifold.builders.base import check_is_builder
+from graphmanifold.builders.changes import Follower, plan
 from graphmanifold.builders.given import snapshot_of_edges, snapshot_of_matrix
-from graphmanifold.builders.rebuild import build, rebuild
+from graphmanifold.builders.rebuild import build
 from graphmanifold.errors import InputError, InputTypeError, UnsupportedError
-from graphmanifold.geodesics import Geodesics
+from graphmanifold.geodesics import Geodesics, Tables
 from graphmanifold.inputs.ids import find_rows, read_ids
 from graphmanifold.inputs.parameters import check_n_jobs
 from graphmanifold.inputs.properties import read_properties
@@ -25,8 +26,9 @@ from graphmanifold.inputs.tables import Matrix, read_rows, read_table
 from graphmanifold.runtime.threads import use_threads
 from graphmanifold.search import Points, make_metric
 from graphmanifold.stores import GraphStore, MemoryStore
-from graphmanifold.values import Snapshot, Vertices
+from graphmanifold.values import Snapshot, Version, Vertices
 from graphmanifold.values.arcs import read_only
+from graphmanifold.views.change import Change
 from graphmanifold.views.components import component_labels
 from graphmanifold.views.frozen import Frozen
 from graphmanifold.views.reconstruction import REG, reconstruction_weights
@@ -148,7 +150,9 @@ class NeighborhoodGraph:
         self._store = MemoryStore() if store is None else store
         self._store.create(snapshot)
         self._frozen, self._next_id, self._n_jobs = Frozen(snapshot, points), snapshot.next_id, n_jobs
-        self._lock = threading.RLock()
+        self._lock, self._before = threading.RLock(), self._store.version()
+        self._following: tuple[Version | None, Follower | None] = None, None
+        self._tables = Tables()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle or a copy is a graph of its own, in memory."""
@@ -180,7 +184,7 @@ class NeighborhoodGraph:
     def frozen(self) -> Frozen:
         """The graph as it is now, for the layers above: shared, and not to be changed."""
         with self._lock:
-            if self._frozen.snapshot is not (snapshot := self._store.snapshot()):
+            if self._frozen.snapshot is not (snapshot := self._store.version().snapshot):
                 self._frozen = Frozen(snapshot)
             return self._frozen
 
@@ -189,7 +193,8 @@ class NeighborhoodGraph:
     @property
     def ids(self) -> np.ndarray:
         """The living ids, rising. Read-only."""
-        return read_only(self.frozen().ids)
+        with self._lock:
+            return read_only(self._store.version().ids)
 
     def rows(self, ids: Any) -> np.ndarray:
         """The row of each id."""
@@ -214,7 +219,8 @@ class NeighborhoodGraph:
     @property
     def builder(self) -> Builder | None:
         """A copy of the builder. A parameter left as None shows its value once the graph has had 500 points."""
-        builder = self.frozen().snapshot.builder
+        with self._lock:
+            builder = self._store.version().builder
         return None if builder is None else clone(builder)
 
     @property
@@ -285,7 +291,7 @@ class NeighborhoodGraph:
     @property
     def geodesics(self) -> Geodesics:
         """Shortest paths: `matrix`, `distance` and `path`."""
-        return Geodesics(self.frozen, self._n_jobs)
+        return Geodesics(self.frozen, self._tables, self._n_jobs)
 
     def with_builder(self, builder: Builder | None, *, store: GraphStore | None = None) -> Self:
         """A new graph of the same vertices, ids and properties, under another builder."""
@@ -300,25 +306,25 @@ class NeighborhoodGraph:
 
     def insert(self, X: Any, properties: Any = None) -> np.ndarray:
         """Add points, and return their ids. The graph is then the one that a fresh build would give."""
-        with self.transaction():
-            snapshot = self._changeable("insert")
-            if snapshot.is_precomputed:
+        with self._lock:
+            base = self._changeable("insert")
+            if base.is_precomputed:
                 raise UnsupportedError(
                     "insert needs points, and this graph has precomputed distances. Build a new one."
                 )
-            table = read_rows(X, cast(Matrix, snapshot.vertices.points).shape[1], snapshot.columns)
-            make_metric(snapshot.metric, snapshot.metric_params).coordinates(table)
+            table = read_rows(X, cast(Matrix, base.vertices.points).shape[1], base.columns)
+            make_metric(base.metric, base.metric_params).coordinates(table)
             ids = self._next_id + np.arange(table.values.shape[0])
-            added = Vertices(ids, table.values, read_properties(properties, table.index, ids))
-            self._change(snapshot, added, ids[:0])
+            self._change(Vertices(ids, table.values, read_properties(properties, table.index, ids)), ids[:0])
             return ids.copy()
 
     def delete(self, ids: Any) -> None:
         """Remove vertices. The graph is then the one that a fresh build would give."""
-        with self.transaction():
-            snapshot, removed = self._changeable("delete"), np.unique(read_ids(ids))
-            if len(find_rows(snapshot.vertices.ids, removed)):
-                self._change(snapshot, None, removed)
+        with self._lock:
+            self._changeable("delete")
+            removed = np.unique(read_ids(ids))
+            find_rows(self.ids, removed)
+            self._change(None, removed)
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[Self]:
@@ -327,28 +333,48 @@ class NeighborhoodGraph:
         Other threads wait until it ends. Ids that were given out inside are not given again, even if it is undone.
         """
         with self._lock:
-            depth = self._store.depth
+            depth, before, last = self._store.depth, self._store.version(), self._before
             try:
                 self._store.begin()
                 yield self
+                self._before = before
                 self._store.commit()
             except BaseException:
                 self._store.rollback(depth)
+                self._before = last if self._store.version() is before else before
                 raise
 
-    def _changeable(self, job: str) -> Snapshot:
-        frozen = self.frozen()
-        if frozen.snapshot.builder is None:
-            frozen.points_for(job)
-            raise UnsupportedError(f"{job} needs a builder, and this graph has none. Call with_builder first.")
-        return frozen.snapshot
+    @property
+    def last_change(self) -> Change:
+        """The vertices and edges that the last insert, delete or transaction added and removed."""
+        with self._lock:
+            return Change(self._before, self._store.version())
 
-    def _change(self, snapshot: Snapshot, added: Vertices | None, removed: np.ndarray) -> None:
-        next_id = self._next_id + len(added or ())
+    def _changeable(self, job: str) -> Snapshot:
+        version = self._store.version()
+        if version.builder is None:
+            self.frozen().points_for(job)
+            raise UnsupportedError(f"{job} needs a builder, and this graph has none. Call with_builder first.")
+        return version.base
+
+    def _change(self, added: Vertices | None, removed: np.ndarray) -> None:
+        """The follower is trusted only for the version at which it was left, so an error or a rollback drops it."""
+        version, next_id = self._store.version(), self._next_id + len(added or ())
+        if added is None and not len(removed):
+            self._before = version
+            return
+        (followed, follower), self._following = self._following, (None, None)
+        points = (
+            self._frozen.points if self._frozen.snapshot is version.base and self._frozen.ids is version.ids else None
+        )
         with use_threads(self._n_jobs):
-            delta = rebuild(snapshot, added, removed, next_id)
+            delta, follower = plan(version, follower if followed is version else None, points, added, removed, next_id)
         self._next_id = next_id
-        self._store.apply(delta)
+        # `closing` ends the transaction at once, even if an interrupt lands in the machinery of `with`.
+        transaction = self.transaction()
+        with contextlib.closing(cast(Any, transaction).gen), transaction:
+            self._store.apply(delta)
+        self._following = self._store.version(), follower
 
 
 def _own_builder(builder: Any) -> Builder:

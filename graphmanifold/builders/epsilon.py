@@ -6,9 +6,11 @@ import numpy as np
 from sklearn.base import clone
 
 from graphmanifold.builders.base import Builder
+from graphmanifold.builders.live import Links, Updater
 from graphmanifold.builders.spanning import spanning_forest
 from graphmanifold.inputs.parameters import check_number
 from graphmanifold.search import Points
+from graphmanifold.search.live import LivePoints
 from graphmanifold.values import Arcs
 
 
@@ -42,6 +44,9 @@ class Epsilon(Builder):
     def build(self, points: Points) -> Arcs:
         return points.within(self._radius(points))
 
+    def updater(self) -> type[Updater] | None:
+        return None if self.radius is None else EpsilonUpdater
+
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
         """The points within the radius, or the nearest one if there is none."""
         within = points.within_of(queries, self._radius(points))
@@ -51,3 +56,23 @@ class Epsilon(Builder):
 
     def _radius(self, points: Points) -> float:
         return check_number("radius", self.choose(points).radius)
+
+
+class EpsilonUpdater(Updater):
+    worthwhile = 1 / 40
+
+    def __init__(self, builder: Epsilon, live: LivePoints, arcs: Arcs) -> None:
+        self.live, self.radius, self.links = live, builder._radius(live.points), Links(arcs, tags=0)
+
+    def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
+        self.live.remove(removed)
+        self.live.revive(added)
+        self.links.admit(len(self.live))
+        self.links.remove(*self.links.around(removed)[:2])
+        if len(added):
+            u, v, lengths = self.live.near(added, self.radius)
+            self.links.add(u[u > v], v[u > v], lengths[u > v])
+        return self.links.take_touched()
+
+    def arcs_of(self, slots: np.ndarray) -> Arcs:
+        return self.links.arcs_of(slots)

@@ -3,11 +3,14 @@
 import numpy as np
 
 from graphmanifold.builders.base import Builder
-from graphmanifold.builders.spanning import Edges, spanning_forest
+from graphmanifold.builders.live import Forests, Updater
+from graphmanifold.builders.spanning import spanning_forest
 from graphmanifold.inputs.parameters import check_integer
 from graphmanifold.runtime.progress import progress
 from graphmanifold.search import Points
+from graphmanifold.search.live import LivePoints
 from graphmanifold.values import Arcs
+from graphmanifold.values.difference import Edges
 
 
 class KMST(Builder):
@@ -34,6 +37,9 @@ class KMST(Builder):
         trees = spanning_forests(points, check_integer("k", self.k))
         return Arcs.from_edges(len(points), *map(np.concatenate, zip(*trees, strict=True)))
 
+    def updater(self) -> type[Updater]:
+        return KMSTUpdater
+
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
         """The k nearest: the edges that the query would get for certain, and no others."""
         return Arcs.from_lists(*points.nearest_to(queries, self.k))
@@ -50,3 +56,17 @@ def spanning_forests(points: Points, k: int) -> list[Edges]:
             trees.append(spanning_forest(points, nearest, without=taken))
             advance(1)
     return trees
+
+
+class KMSTUpdater(Updater):
+    worthwhile = 1 / 600
+
+    def __init__(self, builder: KMST, live: LivePoints, arcs: Arcs) -> None:
+        self.forests = Forests(live, spanning_forests(live.points, int(builder.k)), int(builder.k))
+
+    def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
+        self.forests.update(added, removed)
+        return self.forests.links.take_touched()
+
+    def arcs_of(self, slots: np.ndarray) -> Arcs:
+        return self.forests.links.arcs_of(slots)

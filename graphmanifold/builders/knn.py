@@ -3,9 +3,12 @@
 import numpy as np
 
 from graphmanifold.builders.base import Builder
+from graphmanifold.builders.live import NearestTable, OverBudget, Updater
 from graphmanifold.inputs.parameters import check_flag, check_integer
-from graphmanifold.search import Points
+from graphmanifold.search import Lists, Points
+from graphmanifold.search.live import LivePoints
 from graphmanifold.values import Arcs
+from graphmanifold.values.order import NOBODY
 
 
 class KNN(Builder):
@@ -36,6 +39,9 @@ class KNN(Builder):
         arcs = Arcs.from_lists(*points.nearest(k))
         return arcs.where(arcs.has(arcs.targets, arcs.sources)) if mutual else arcs
 
+    def updater(self) -> type[Updater]:
+        return KNNUpdater
+
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
         """The k nearest. With `mutual`: the nearest, and those of the others that would choose the query too."""
         nearest = Arcs.from_lists(*points.nearest_to(queries, self.k))
@@ -44,3 +50,29 @@ class KNN(Builder):
         rows, places = np.unique(nearest.targets, return_inverse=True)
         reach = points.nearest_other(rows, min(self.k, len(points))).lengths[:, -1]
         return nearest.where((nearest.ranks == 0) | (nearest.lengths < reach[places]))
+
+
+class KNNUpdater(Updater):
+    worthwhile = 1 / 40
+
+    def __init__(self, builder: KNN, live: LivePoints, arcs: Arcs) -> None:
+        self.mutual, k = builder.mutual, int(builder.k)
+        if k >= live.living:
+            raise OverBudget
+        known = None if self.mutual else Lists(arcs.targets.reshape(-1, k), arcs.lengths.reshape(-1, k))
+        self.live, self.table = live, NearestTable(live, k, known)
+
+    def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
+        self.live.remove(removed)
+        self.live.revive(added)
+        stale = self.table.stale(added, removed)
+        before = self.table.rows[stale]
+        self.table.renew(stale)
+        if not self.mutual:
+            return stale
+        chosen = np.concatenate([before, self.table.rows[stale]]).ravel()  # they may gain or lose their way back
+        return np.concatenate([stale, chosen[chosen != NOBODY]])
+
+    def arcs_of(self, slots: np.ndarray) -> Arcs:
+        arcs = self.table.arcs_of(slots)
+        return arcs.where(self.table.lists(arcs.targets, slots[arcs.sources], self.table.k)) if self.mutual else arcs

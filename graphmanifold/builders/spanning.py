@@ -14,18 +14,8 @@ from graphmanifold.runtime.jit import index, kernel
 from graphmanifold.runtime.threads import run_chunks
 from graphmanifold.search import Lists, Points
 from graphmanifold.search.lists import Exclusions, empty_lists, excluding, is_allowed
+from graphmanifold.values.difference import Edges
 from graphmanifold.values.order import NOBODY, pair_precedes
-
-
-class Edges(NamedTuple):
-    u: np.ndarray
-    v: np.ndarray
-    lengths: np.ndarray
-
-    def pattern(self, n: int) -> sparse.csr_array:
-        """A symmetric matrix, with sorted indices, that is true at these edges."""
-        ends = np.concatenate([self.u, self.v]), np.concatenate([self.v, self.u])
-        return sparse.csr_array((np.ones(len(ends[0]), bool), ends), shape=(n, n))
 
 
 class _Offers(NamedTuple):

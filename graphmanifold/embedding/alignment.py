@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from graphmanifold.embedding.base import Embedder, Solution
+from graphmanifold.embedding.base import Embedder
+from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.working import Working
 from graphmanifold.errors import InputError
 from graphmanifold.linalg import smallest_eigenpairs
@@ -41,7 +42,7 @@ class AlignmentEmbedder(Embedder):
         """`blocks` gives the quadratic forms that say how far a function on a patch is from being linear."""
         points, arcs = working.measured, working.arcs
         matrix = _sum_blocks(map_patches(lambda patches: (patches.rows, blocks(patches)), points, arcs), arcs)
-        pairs = smallest_eigenpairs(matrix, np.ones(arcs.n_rows), self.n_components, order=4)
+        pairs = smallest_eigenpairs(matrix, np.ones(arcs.n_rows), self.n_components, order=4, guess=working.guess)
         return Solution(self._scaled(pairs.vectors, working), pairs, _Reconstruction(points, self.reg))
 
 

@@ -1,18 +1,21 @@
-"""What all embedders share: the scikit-learn contract, the working graph, signs, and the frame of `transform`."""
+"""What all embedders share: the scikit-learn contract, and the way from a graph or a stream to a fit."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from graphmanifold.builders import Builder, default_builder
+from graphmanifold.embedding.fitted import Fitted, Solution
 from graphmanifold.embedding.warn import warn
 from graphmanifold.embedding.working import Needs, Working, prepare
-from graphmanifold.errors import GraphWarning, InputError
+from graphmanifold.errors import GraphWarning, InputError, InputTypeError
 from graphmanifold.graph import NeighborhoodGraph
 from graphmanifold.inputs.parameters import check_choice, check_integer, check_n_jobs
 from graphmanifold.inputs.tables import Table, listing, read_table
@@ -20,20 +23,7 @@ from graphmanifold.linalg import Eigenpairs
 from graphmanifold.runtime.threads import use_threads
 from graphmanifold.search import Points
 from graphmanifold.values import Arcs
-
-Placer = Callable[[np.ndarray, Points, Arcs], np.ndarray]
-"""From the working graph's coordinates, some queries and their arcs into it, the queries' coordinates.
-
-It must be linear in the coordinates, and must pickle.
-"""
-
-
-class Solution(NamedTuple):
-    """What a method makes of the working graph."""
-
-    coordinates: np.ndarray
-    eigenpairs: Eigenpairs
-    place: Placer
+from graphmanifold.views.frozen import Frozen
 
 
 class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
@@ -79,13 +69,15 @@ class Embedder(_GraphLabels, _Transformer):
         As for `NeighborhoodGraph`. A graph brings its own.
     on_disconnected : {"bridge", "raise"}
         Join the components by their shortest bridges, with a warning; or refuse.
+    window : int, optional
+        The most points that `partial_fit` keeps. By default it keeps all.
     n_jobs : int, optional
         The number of threads. By default all cores, within threadpoolctl's limit.
 
     Attributes
     ----------
     embedding_ : ndarray of shape (n, n_components)
-        Copies of a point coincide. The entry of largest magnitude on each axis is positive.
+        Copies of a point coincide. After `fit`, the entry of largest magnitude on each axis is positive.
     eigenvalues_ : ndarray of shape (n_components,)
     graph_ : NeighborhoodGraph
         As it was built, with no bridge or other repair.
@@ -103,6 +95,7 @@ class Embedder(_GraphLabels, _Transformer):
         metric: Any = "euclidean",
         metric_params: dict[str, Any] | None = None,
         on_disconnected: str = "bridge",
+        window: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_components = n_components
@@ -110,6 +103,7 @@ class Embedder(_GraphLabels, _Transformer):
         self.metric = metric
         self.metric_params = metric_params
         self.on_disconnected = on_disconnected
+        self.window = window
         self.n_jobs = n_jobs
 
     @abstractmethod
@@ -126,43 +120,118 @@ class Embedder(_GraphLabels, _Transformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Embed an array, a sparse matrix, a DataFrame or a `NeighborhoodGraph`. An error leaves the last fit."""
-        n_components, needs = check_integer("n_components", self.n_components), self._needs()
-        refuse = check_choice("on_disconnected", self.on_disconnected, ("bridge", "raise")) == "raise"
-        with use_threads(check_n_jobs(self.n_jobs)):
+        self._check_parameters()
+        with use_threads(self.n_jobs):
             graph = self._graph_of(X)
-            frozen = graph.frozen()
-            if needs.neighbors:
-                frozen.points_for(type(self).__name__)
-            working = prepare(frozen, needs, n_components, refuse)
+            self._adopt(self._embed(graph.frozen(), None), graph, is_own=graph is not X)
+        return self
+
+    def update(self, graph: NeighborhoodGraph) -> Self:
+        """Follow a graph that has changed since the last fit, starting from what is known.
+
+        The result is that of a fresh fit, turned so that the points that stayed move as little as they can.
+        """
+        if not isinstance(graph, NeighborhoodGraph):
+            raise InputTypeError(f"update takes a NeighborhoodGraph, not {type(graph).__name__}. Try partial_fit.")
+        self._check_parameters()
+        with use_threads(self.n_jobs):
+            followed = graph if self._is_builder_of(graph) else self._graph_of(graph)
+            self._adopt(self._embed(followed.frozen(), getattr(self, "_fitted", None)), followed, followed is not graph)
+        return self
+
+    @available_if(lambda self: self.metric != "precomputed")
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add a batch of points, drop the oldest beyond `window`, and `update`. An error changes nothing.
+
+        While the stream has too few distinct points for all axes, the last ones are zero.
+        """
+        self._check_parameters()
+        if isinstance(X, NeighborhoodGraph):
+            raise InputTypeError("partial_fit takes a batch of points. For a graph, use update.")
+        last = getattr(self, "_fitted", None)
+        with use_threads(self.n_jobs):
+            if last is None:
+                graph = Embedder._graph_of(self, X)
+            else:
+                self._queries(X)
+                graph = self.graph_ if self._is_own else copy.copy(self.graph_)
+                graph = graph if self._is_builder_of(graph) else graph.with_builder(self.builder)
+            with graph.transaction():
+                if last is not None:
+                    graph.insert(X)
+                graph.delete(graph.ids[: -(self.window or len(graph))])
+                fitted = self._embed(graph.frozen(), last, may_be_few=True)
+            self._adopt(fitted, graph, is_own=True)
+        return self
+
+    def novelty(self, X: Any) -> np.ndarray:
+        """How far each new point is from the fitted manifold, which `transform` does not show.
+
+        It is the mean length to the point's 5 nearest fitted points, over the median of the same for those. It is
+        about 1 on the manifold, and rarely above 2.5 there.
+        """
+        check_is_fitted(self)
+        with use_threads(check_n_jobs(self.n_jobs)):
+            return self._fitted.novelty(self._queries(X))
+
+    def _transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        with use_threads(check_n_jobs(self.n_jobs)):
+            return self._fitted.transform(self._queries(X))
+
+    def _check_parameters(self) -> None:
+        check_integer("n_components", self.n_components)
+        check_choice("on_disconnected", self.on_disconnected, ("bridge", "raise"))
+        check_n_jobs(self.n_jobs)
+        if self.window is not None:
+            check_integer("window", self.window, least=self.n_components + 1)
+        self._needs()
+
+    def _embed(self, graph: Frozen, last: Fitted | None, may_be_few: bool = False) -> Fitted:
+        needs = self._needs()
+        if needs.neighbors:
+            graph.points_for(type(self).__name__)
+        working = prepare(graph, needs, 0 if may_be_few else self.n_components, self.on_disconnected == "raise")
+        if last is not None:
+            working = replace(working, guess=last.guess_for(working), last=last.solution.place)
+        if (axes := working.arcs.n_rows - 1) >= self.n_components:
             solution = self._solve(working)
-            coordinates = np.ascontiguousarray(solution.coordinates * _signs(solution.coordinates))
-            solution, least = solution._replace(coordinates=coordinates), self._least_attached()
-            embedding = coordinates[working.rows]
-            if len(strays := np.flatnonzero(working.rows < 0)):
-                embedding[strays] = _place(working, solution, least, frozen.points_for("fit").take(strays))
+        elif axes:
+            solution = clone(self).set_params(n_components=axes)._solve(working)
+        else:
+            solution = Solution(np.empty((1, 0)), Eigenpairs(np.empty(0), np.empty((1, 0))), _nowhere)
         if not solution.eigenpairs.is_determined and not working.bridges:
             warn(
                 "The neighbourhoods overlap too little to fix the embedding: more eigenvalues are zero than "
                 "n_components. Use a builder with larger neighbourhoods.",
                 GraphWarning,
             )
-        self._remember_columns(frozen.snapshot.vertices.points, frozen.snapshot.columns)
-        self._frozen, self._working, self._solution, self._least = frozen, working, solution, least
-        self.embedding_, self.eigenvalues_, self.n_bridges_ = (
-            embedding,
-            solution.eigenpairs.values.copy(),
-            working.bridges,
-        )
-        self.graph_, self.ids_, self._n_features_out = graph, frozen.ids.copy(), n_components
-        return self
+        working = replace(working, guess=None, last=None)
+        fitted = Fitted(graph, working, solution, self._least_attached(), np.eye(self.n_components))
+        fitted.orient(last)
+        return fitted
 
-    def _transform(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        with use_threads(check_n_jobs(self.n_jobs)):
-            return _place(self._working, self._solution, self._least, self._queries(X))
+    def _adopt(self, fitted: Fitted, graph: NeighborhoodGraph, is_own: bool) -> None:
+        """`is_own` tells whether `partial_fit` may change the graph. It may not if it is the user's."""
+        values, snapshot = fitted.solution.eigenpairs.values, fitted.graph.snapshot
+        embedding, values = fitted.embedding(), np.append(values, np.zeros(self.n_components - len(values)))
+        self._remember_columns(snapshot.vertices.points, snapshot.columns)
+        self._fitted, self._is_own, self._n_features_out = fitted, is_own, self.n_components
+        self.embedding_, self.eigenvalues_, self.n_bridges_ = embedding, values, fitted.working.bridges
+        self.graph_, self.ids_ = graph, fitted.graph.ids.copy()
+
+    def _is_builder_of(self, graph: NeighborhoodGraph) -> bool:
+        """Whether the graph's builder is ours, once the parameters that we leave as None are chosen."""
+        ours, theirs = self.builder, graph.builder
+        if ours is None or theirs is None or type(ours) is not type(theirs):
+            return ours is None
+        chosen = theirs.get_params(deep=False)
+        return all(
+            value is None or np.array_equal(value, chosen[name]) for name, value in ours.get_params(deep=False).items()
+        )
 
     def _queries(self, X: Any) -> Points:
-        points = self._frozen.points_for("transform")
+        points = self._fitted.graph.points_for("transform")
         if isinstance(X, NeighborhoodGraph):
             snapshot = X.frozen().snapshot
             X.frozen().points_for("transform")
@@ -170,7 +239,7 @@ class Embedder(_GraphLabels, _Transformer):
         else:
             table = read_table(X)
         validate_data(self, _header(table.values, table.columns), reset=False, skip_check_array=True)
-        fitted = self._frozen.snapshot.columns  # scikit-learn compares only names that are all text
+        fitted = self._fitted.graph.snapshot.columns  # scikit-learn compares only names that are all text
         if fitted is not None and table.columns is not None and not table.columns.equals(fitted):
             theirs = listing("column", table.columns)
             raise InputError(f"X must have the fitted {listing('column', fitted)} in the same order, not {theirs}.")
@@ -212,17 +281,6 @@ def _header(values: Any, columns: pd.Index | None) -> Any:
     return pd.DataFrame(row, columns=columns) if is_named else row
 
 
-def _signs(coordinates: np.ndarray) -> np.ndarray:
-    """Make the largest entry of each axis positive. Of entries equal to rounding, the first decides."""
-    sizes = np.abs(coordinates.T)
-    largest = np.argmax(sizes >= (1 - 1e-6) * sizes.max(axis=1, keepdims=True), axis=1)
-    return np.where(coordinates[largest, np.arange(len(largest))] < 0, -1.0, 1.0)
-
-
-def _place(working: Working, solution: Solution, least: int, queries: Points) -> np.ndarray:
-    arcs = working.attach(queries, least)
-    firsts = arcs.offsets[:-1]
-    placed = solution.coordinates[arcs.targets[firsts]]
-    if len(new := np.flatnonzero(arcs.lengths[firsts] > working.blur)):
-        placed[new] = solution.place(solution.coordinates, queries.take(new), arcs.take(new))
-    return placed
+def _nowhere(coordinates: np.ndarray, queries: Points, arcs: Arcs) -> np.ndarray:
+    """Where a stream has one distinct point so far, there is no axis."""
+    return np.empty((len(queries), 0))

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from graphmanifold.builders import Builder
-from graphmanifold.embedding.base import Embedder, Solution
+from graphmanifold.embedding.base import Embedder
 from graphmanifold.embedding.eigenmaps import WeightedMean, smoothest
+from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.working import Needs, Working
 from graphmanifold.inputs.parameters import check_integer, check_number
 from graphmanifold.search import Points
@@ -52,6 +53,7 @@ class DiffusionMap(Embedder):
         metric: Any = "euclidean",
         metric_params: dict[str, Any] | None = None,
         on_disconnected: str = "bridge",
+        window: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
@@ -60,6 +62,7 @@ class DiffusionMap(Embedder):
             metric=metric,
             metric_params=metric_params,
             on_disconnected=on_disconnected,
+            window=window,
             n_jobs=n_jobs,
         )
         self.alpha = alpha
@@ -78,7 +81,7 @@ class DiffusionMap(Embedder):
         weights = kernel.of_edges(working.arcs)
         factors = weights.sum(axis=1) ** -float(self.alpha)
         weights = scale(weights, factors, factors)
-        pairs = smoothest(weights, self.n_components)
+        pairs = smoothest(weights, self.n_components, working.guess)
         pairs = pairs._replace(values=1 - pairs.values)
         coordinates = pairs.vectors * np.sqrt(weights.data.sum()) * pairs.values**self.time
         return Solution(coordinates, pairs, _Nystrom(WeightedMean(kernel, factors), pairs.values))

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold.builders import Builder
-from graphmanifold.embedding.base import Embedder, Solution
+from graphmanifold.embedding.base import Embedder
+from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.working import Needs, Working
 from graphmanifold.inputs.parameters import check_choice
 from graphmanifold.linalg import Eigenpairs, smallest_eigenpairs
@@ -50,6 +51,7 @@ class LaplacianEigenmaps(Embedder):
         metric: Any = "euclidean",
         metric_params: dict[str, Any] | None = None,
         on_disconnected: str = "bridge",
+        window: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
@@ -58,6 +60,7 @@ class LaplacianEigenmaps(Embedder):
             metric=metric,
             metric_params=metric_params,
             on_disconnected=on_disconnected,
+            window=window,
             n_jobs=n_jobs,
         )
         self.kernel = kernel
@@ -74,15 +77,16 @@ class LaplacianEigenmaps(Embedder):
 
     def _solve(self, working: Working) -> Solution:
         kernel = Kernel.fit(working.arcs, self.kernel, self.width)
-        pairs = smoothest(kernel.of_edges(working.arcs), self.n_components)
+        pairs = smoothest(kernel.of_edges(working.arcs), self.n_components, working.guess)
         is_local = self.out_of_sample == "submanifold" and working.points is not None
         return Solution(pairs.vectors, pairs, _Submanifold(working.measured) if is_local else WeightedMean(kernel))
 
 
-def smoothest(weights: sparse.csr_array, count: int) -> Eigenpairs:
+def smoothest(weights: sparse.csr_array, count: int, guess: np.ndarray | None) -> Eigenpairs:
     """Solve L y = λ D y through the symmetric Laplacian, whose eigenvectors are D^½ y."""
     roots = np.sqrt(weights.sum(axis=1))
-    pairs = smallest_eigenpairs(laplacian(weights, "symmetric"), roots, count, order=2, bound=2.0)
+    guess = None if guess is None else guess * roots[:, None]
+    pairs = smallest_eigenpairs(laplacian(weights, "symmetric"), roots, count, order=2, bound=2.0, guess=guess)
     return pairs._replace(vectors=pairs.vectors / roots[:, None])
 
 

@@ -1,22 +1,26 @@
 """Isomap (Tenenbaum, de Silva and Langford, 2000), and with landmarks (de Silva and Tenenbaum, 2003)."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
+from scipy import sparse
 
 from graphmanifold.builders import Builder
-from graphmanifold.embedding.base import Embedder, Solution
-from graphmanifold.embedding.scaling import classical_scaling, through_arcs
+from graphmanifold.embedding.base import Embedder
+from graphmanifold.embedding.fitted import Solution
+from graphmanifold.embedding.scaling import classical_scaling, squares_times, through_arcs
 from graphmanifold.embedding.warn import warn
 from graphmanifold.embedding.working import Needs, Working
 from graphmanifold.errors import FlatAxisWarning
-from graphmanifold.geodesics import shortest_paths
+from graphmanifold.geodesics import AllPairs, FromSources
 from graphmanifold.geodesics.landmarks import spread_landmarks
 from graphmanifold.geodesics.table import require_table
 from graphmanifold.graph import NeighborhoodGraph
 from graphmanifold.inputs.parameters import check_integer
 from graphmanifold.inputs.tables import read_table
+from graphmanifold.linalg import Eigenpairs
 from graphmanifold.runtime.memory import fits
 from graphmanifold.search import Points
 from graphmanifold.search.copies import first_equal_rows
@@ -30,7 +34,8 @@ class Isomap(Embedder):
 
     The fit holds one n × n table, or one of landmarks × n, and is refused at once if that cannot fit. A new point
     gets its geodesics through its arcs, and is placed by the same linear formula as the fitted ones. An axis whose
-    eigenvalue is not positive becomes zero, with a warning.
+    eigenvalue is not positive becomes zero, with a warning. `update` repairs the table, and refines the last
+    eigenvectors on it (Zhao and Yang, 2009).
 
     Parameters
     ----------
@@ -57,6 +62,7 @@ class Isomap(Embedder):
         metric: Any = "euclidean",
         metric_params: dict[str, Any] | None = None,
         on_disconnected: str = "bridge",
+        window: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
@@ -65,6 +71,7 @@ class Isomap(Embedder):
             metric=metric,
             metric_params=metric_params,
             on_disconnected=on_disconnected,
+            window=window,
             n_jobs=n_jobs,
         )
         self.landmarks = landmarks
@@ -85,41 +92,68 @@ class Isomap(Embedder):
     def _solve(self, working: Working) -> Solution:
         edges, n = working.arcs.undirected, working.arcs.n_rows
         m = min(self.landmarks or n, n)
-        require_table(m, n, _CURE)
-        sources = spread_landmarks(edges, m) if m < n else None
-        table = shortest_paths(edges, sources)
-        pairs, means = classical_scaling(table if sources is None else table[:, sources], self.n_components)
+        kind, table = AllPairs if m == n else FromSources, getattr(working.last, "table", None)
+        table = table if isinstance(table, kind) else kind()
+        if not table.values.size:
+            require_table(m, n, _CURE)
+        place = _Placer(table, working.ids, edges, spread_landmarks(edges, m) if m < n else None)
+        pairs = classical_scaling(*place.among_sources(), self.n_components, working.guess if m == n else None)
         is_flat = pairs.values <= 1e-12 * pairs.values[0]
         if is_flat.any():
             warn(
                 f"The geodesics span only {np.sum(~is_flat)} of {len(is_flat)} axes. The others are zero.",
                 FlatAxisWarning,
             )
-        roots = np.sqrt(np.where(is_flat, 0, pairs.values))
-        if sources is None:
-            return Solution(pairs.vectors * roots, pairs, _Placer(table, means, slice(None)))
-        place = _Placer(table.T, means, sources)
-        return Solution(place.fitted(pairs.vectors * roots), pairs, place)
+        coordinates = pairs.vectors * np.sqrt(np.where(is_flat, 0, pairs.values))
+        if m < n:
+            coordinates = place.of_all(coordinates)
+            pairs = Eigenpairs(pairs.values, coordinates)
+        return Solution(coordinates, pairs, place)
 
 
 @dataclass
 class _Placer:
-    """y = ½ (mean squares − own squares) · Y Λ⁻¹, over the geodesics to the sources, whose coordinates are Y."""
+    """y = ½ (mean squares − own squares) · Y Λ⁻¹, over the geodesics to the sources, whose coordinates are Y.
 
-    table: np.ndarray
-    """(points, sources)."""
-    means: np.ndarray
-    sources: np.ndarray | slice
+    An update takes the table over. If it then fails, the table is brought back to this graph at its next use.
+    """
+
+    table: AllPairs | FromSources
+    ids: np.ndarray
+    edges: sparse.csr_array
+    landmarks: np.ndarray | None
+
+    def among_sources(self) -> tuple[np.ndarray, np.ndarray]:
+        """A table that holds the geodesics among the sources, and their slots in it."""
+        self.table.follow(self.ids, self.edges, self.landmarks)
+        if isinstance(self.table, AllPairs):
+            return self.table.values, self.table.slots
+        return self.table.values.take(cast(np.ndarray, self.landmarks), axis=1), np.arange(len(self.table.values))
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        values, slots = self.among_sources()
+        return squares_times(values, slots, np.ones((1, len(slots))))[0] / len(slots)
 
     def __call__(self, coordinates: np.ndarray, queries: Points, arcs: Arcs) -> np.ndarray:
-        inverse = self._inverse(coordinates[self.sources])
-        return (inverse @ self.means - through_arcs(self.table, arcs, inverse)) / 2
+        values, slots = self.among_sources()
+        inverse = _inverse(coordinates if self.landmarks is None else coordinates[self.landmarks])
+        if self.landmarks is not None:
+            return (inverse @ self.means - through_arcs(self.table.values.T, arcs, inverse)) / 2
+        by_slot = np.zeros((len(inverse), len(values)))
+        by_slot[:, slots] = inverse
+        return (inverse @ self.means - through_arcs(values, replace(arcs, targets=slots[arcs.targets]), by_slot)) / 2
 
-    def fitted(self, of_sources: np.ndarray) -> np.ndarray:
-        inverse = self._inverse(of_sources)
-        return (inverse @ self.means - np.einsum("ij,ij,cj->ic", self.table, self.table, inverse)) / 2
+    def of_all(self, of_landmarks: np.ndarray) -> np.ndarray:
+        inverse = _inverse(of_landmarks)
+        sums = np.zeros((len(inverse), self.table.values.shape[1]))
+        for factors, row in zip(inverse.T, self.table.values, strict=True):
+            sums += factors[:, None] * (row * row)
+        return (inverse @ self.means - sums.T) / 2
 
-    @staticmethod
-    def _inverse(of_sources: np.ndarray) -> np.ndarray:
-        """Yᵀ's pseudo-inverse is Y Λ⁻¹. Unlike that formula, it also holds after the axes are turned."""
-        return np.ascontiguousarray(np.linalg.pinv(of_sources - of_sources.mean(axis=0), rtol=1e-8))
+
+def _inverse(of_sources: np.ndarray) -> np.ndarray:
+    """(Y Λ⁻¹)ᵀ. The columns of Y are orthogonal, and a flat axis stays zero."""
+    centred = of_sources - of_sources.mean(axis=0)
+    values = np.einsum("ij,ij->j", centred, centred)
+    return np.ascontiguousarray((centred / np.where(values > 0, values, 1)).T)

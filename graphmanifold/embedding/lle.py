@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from graphmanifold.builders import Builder, PrunedKNN
 from graphmanifold.embedding.alignment import AlignmentEmbedder, Blocks
-from graphmanifold.embedding.base import Solution
+from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.working import Needs, Working
 from graphmanifold.values import Arcs
 from graphmanifold.views.patches import Patches
@@ -46,6 +46,7 @@ class LLE(AlignmentEmbedder):
         metric: Any = "euclidean",
         metric_params: dict[str, Any] | None = None,
         on_disconnected: str = "bridge",
+        window: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
@@ -54,6 +55,7 @@ class LLE(AlignmentEmbedder):
             metric=metric,
             metric_params=metric_params,
             on_disconnected=on_disconnected,
+            window=window,
             n_jobs=n_jobs,
         )
         self.reg = reg

@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphmanifold.embedding.alignment import AlignmentEmbedder, Blocks
-from graphmanifold.embedding.base import Solution
+from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.tangent import affine_basis, true_scale
 from graphmanifold.embedding.working import Needs, Working
 from graphmanifold.views.patches import Patches

@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphmanifold.embedding.alignment import Blocks, check_width, principal_axes
-from graphmanifold.embedding.base import Solution
+from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.lle import LLE
 from graphmanifold.embedding.working import Needs, Working
 from graphmanifold.views.patches import Patches, map_patches

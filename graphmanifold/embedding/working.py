@@ -1,7 +1,7 @@
 """The preparing step that all embedders share. It makes the *working graph*, and never alters the user's."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -42,9 +42,15 @@ class Working:
     builder: Builder | None
     rows: np.ndarray
     """For each row of the user's graph, its row here; −1 for a stray."""
+    ids: np.ndarray
+    """For each row here, the id of the point in the user's graph."""
     bridges: int = 0
     blur: float = 0.0
     """A point within this length of one here is its copy."""
+    guess: np.ndarray | None = None
+    """In an update, the last eigenvectors, on these rows."""
+    last: Any = None
+    """In an update, the last solution's placer, which may hold what is worth repairing."""
 
     @property
     def measured(self) -> Points:
@@ -65,13 +71,15 @@ class Working:
         """Only the rows in `kept`. Each old row gives way to `stand_ins[row]`, or to none if that is not kept."""
         number = np.full(self.arcs.n_rows, -1)
         number[kept] = np.arange(len(kept))
-        return replace(self, arcs=arcs, points=self.measured.take(kept), rows=number[stand_ins[self.rows]])
+        return replace(
+            self, arcs=arcs, points=self.measured.take(kept), rows=number[stand_ins[self.rows]], ids=self.ids[kept]
+        )
 
 
 def prepare(graph: Frozen, needs: Needs, n_components: int, refuse_pieces: bool) -> Working:
     builder, points = graph.snapshot.builder, graph.points
     builder = None if builder is None or points is None else builder.choose(points)
-    working = _without_copies(Working(graph.arcs, points, builder, np.arange(len(graph.ids))))
+    working = _without_copies(Working(graph.arcs, points, builder, np.arange(len(graph.ids)), graph.ids))
     _check_size(working.arcs.n_rows, len(graph.ids), n_components)
     if needs.no_near_copies and points is not None:
         working = _without_near_copies(working, n_components)
@@ -123,7 +131,7 @@ def _merged(working: Working, originals: np.ndarray) -> Working:
 
 
 def _check_size(distinct: int, n: int, n_components: int) -> None:
-    if distinct == 1 < n:
+    if distinct == 1 < n and n_components:
         raise InputError(f"All {n:,} rows are identical under the metric, so there is nothing to embed.")
     if distinct <= n_components:
         raise InputError(

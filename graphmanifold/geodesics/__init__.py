@@ -1,6 +1,7 @@
 """Shortest paths along the edges."""
 
+from graphmanifold.geodesics.living import AllPairs, FromSources
 from graphmanifold.geodesics.table import shortest_paths
-from graphmanifold.geodesics.view import Geodesics
+from graphmanifold.geodesics.view import Geodesics, Tables
 
-__all__ = ["Geodesics", "shortest_paths"]
+__all__ = ["AllPairs", "FromSources", "Geodesics", "Tables", "shortest_paths"]

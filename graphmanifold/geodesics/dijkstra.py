@@ -13,9 +13,17 @@ def dijkstra(graph: Adjacency, source: int, target: int, distances: np.ndarray, 
 
     Distances start at infinity, or at those from other sources, and then the search goes only where it gains.
     """
-    keys, items = np.empty(len(graph.targets) + 1), np.empty(len(graph.targets) + 1, np.int64)
     distances[source], parents[source] = 0.0, source
-    size = push(keys, items, 0, 0.0, source)
+    spread(graph, np.full(1, source, np.int32), target, distances, parents)
+
+
+@kernel(allocates=True)
+def spread(graph: Adjacency, starts: np.ndarray, target: int, distances: np.ndarray, parents: np.ndarray) -> None:
+    """The same, from the distances that some vertices have already."""
+    room, size = len(graph.targets) + len(starts), 0
+    keys, items = np.empty(room), np.empty(room, np.int64)
+    for v in starts:
+        size = push(keys, items, size, distances[v], np.int64(v))
     while size:
         distance, v, size = keys[0], items[0], pop(keys, items, size)
         if v == target:
@@ -25,4 +33,4 @@ def dijkstra(graph: Adjacency, source: int, target: int, distances: np.ndarray, 
                 u, through = graph.targets[arc], distance + graph.lengths[arc]
                 if through < distances[u]:
                     distances[u], parents[u] = through, v
-                    size = push(keys, items, size, through, u)
+                    size = push(keys, items, size, through, np.int64(u))

@@ -1,14 +1,12 @@
 """Distances from many sources at once. Each vertex holds one distance for each source, side by side, as SIMD lanes."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 from scipy import sparse
 
 from graphmanifold.runtime.jit import index, kernel
+from graphmanifold.runtime.simd import WIDTH, aligned_empty, load, lower, splat, store
 
 LANES = 32
 
@@ -26,33 +24,14 @@ def adjacency(matrix: sparse.csr_array) -> Adjacency:
 
 
 def empty_lanes(n: int) -> np.ndarray:
-    """Room for n vertices, aligned so that no vector straddles two cache lines."""
-    room = np.empty(n * LANES + 8)
-    start = -room.ctypes.data % 64 // 8
-    return room[start : start + n * LANES].reshape(n, LANES)
-
-
-@intrinsic
-def _relax(context: Any, mine: Any, theirs: Any, length: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.DoubleType(), LANES)
-        mine, theirs = (
-            builder.bitcast(context.make_array(kind)(context, builder, array).data, vector.as_pointer())
-            for kind, array in zip(signature.args[:2], arguments[:2], strict=True)
-        )
-        step = vector(ir.Undefined)
-        for lane in range(LANES):
-            step = builder.insert_element(step, arguments[2], ir.IntType(32)(lane))
-        old, through = builder.load(mine, align=8), builder.fadd(builder.load(theirs, align=8), step)
-        builder.store(builder.select(builder.fcmp_ordered("<", through, old), through, old), mine, align=8)
-
-    return types.void(mine, theirs, types.float64), generate
+    return aligned_empty(n, LANES)
 
 
 @kernel(inline=True)
 def relax(mine: np.ndarray, theirs: np.ndarray, length: float) -> None:
-    """``mine[:] = minimum(mine, theirs + length)``, as one vector. As a loop it is too short to vectorise well."""
-    _relax(mine, theirs, length)  # type: ignore[call-arg]  # numba supplies the context
+    """Shorten one vertex's distances by way of a neighbour."""
+    for lane in range(0, LANES, WIDTH):
+        store(mine, lane, lower(load(theirs, lane) + splat(length), load(mine, lane)))
 
 
 @kernel

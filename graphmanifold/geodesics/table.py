@@ -19,23 +19,29 @@ def require_table(rows: int, n: int, cure: str = "Ask for chosen sources (landma
     require_memory(8.0 * rows * n, f"A table of {rows:,} × {n:,} geodesics", cure)
 
 
-def shortest_paths(edges: sparse.csr_array, sources: np.ndarray | None = None, method: str | None = None) -> np.ndarray:
+def shortest_paths(
+    edges: sparse.csr_array,
+    sources: np.ndarray | None = None,
+    method: str | None = None,
+    room: tuple[int, int] = (0, 0),
+) -> np.ndarray:
     """The distance from each source (by default, each row) to each row; infinite between components.
 
-    `method` is "dijkstra", "waves" or "hierarchy". All give the same table, up to rounding.
+    `method` is "dijkstra", "waves" or "hierarchy". All give the same table, up to rounding. It gets `room`
+    more rows and columns, of zeros.
     """
     n = edges.shape[0]
     sources = np.arange(n, dtype=np.int32) if sources is None else sources.astype(np.int32)
     require_table(len(sources), n)
-    table, graph = np.empty((len(sources), n)), adjacency(edges)
-    if not table.size:
+    table, graph = np.zeros((len(sources) + room[0], n + room[1])), adjacency(edges)
+    if not len(sources):
         return table
     walk = layers(edges)
     method = method or _choose_method(edges, len(sources), walk)
     if method == "dijkstra":
 
         def one(row: int, _: int) -> None:
-            table[row] = np.inf
+            table[row, :n] = np.inf
             dijkstra(graph, int(sources[row]), -1, table[row], np.empty(n, np.int32))
 
         run_chunks(one, len(sources), 1, "Shortest paths")

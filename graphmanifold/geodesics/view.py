@@ -1,5 +1,6 @@
 """`graph.geodesics`."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -8,10 +9,19 @@ import numpy as np
 from graphmanifold.errors import DisconnectedError, InputError
 from graphmanifold.geodesics.dijkstra import dijkstra
 from graphmanifold.geodesics.lanes import adjacency
+from graphmanifold.geodesics.living import AllPairs, FromSources
 from graphmanifold.geodesics.table import shortest_paths
 from graphmanifold.inputs.ids import find_rows
+from graphmanifold.runtime.memory import fits
 from graphmanifold.runtime.threads import use_threads
 from graphmanifold.views.frozen import Frozen
+
+
+class Tables:
+    """The tables that a graph keeps: all pairs, and the sources that were last asked for. Each is made on request."""
+
+    def __init__(self) -> None:
+        self.lock, self.all_pairs, self.chosen = threading.Lock(), AllPairs(), FromSources()
 
 
 class Geodesics:
@@ -27,18 +37,25 @@ class Geodesics:
     array([[3., 0., 4.]])
     """
 
-    def __init__(self, read: Callable[[], Frozen], n_jobs: int | None) -> None:
-        self._read, self._n_jobs = read, n_jobs
+    def __init__(self, read: Callable[[], Frozen], tables: Tables, n_jobs: int | None) -> None:
+        self._read, self._tables, self._n_jobs = read, tables, n_jobs
 
     def matrix(self, sources: Any = None) -> np.ndarray:
         """A new array of the distances from each source, by default all, to each vertex in row order.
 
-        It is infinite between components. A table that cannot fit in memory is refused at once.
+        It is infinite between components. A table that cannot fit in memory is refused at once. The graph keeps
+        a table of its own where there is room, and after a change repairs it instead of starting again.
         """
         graph = self._read()
         rows = None if sources is None else find_rows(graph.ids, sources).ravel()
-        with use_threads(self._n_jobs):
-            return shortest_paths(graph.arcs.undirected, rows)
+        m, n = len(graph.ids if rows is None else rows), len(graph.ids)
+        with self._tables.lock, use_threads(self._n_jobs):
+            table = self._tables.all_pairs if rows is None else self._tables.chosen
+            if not m or not fits(8.0 * m * n + max(9.0 * m * n - table.values.nbytes, 0)):
+                table.forget()
+                return shortest_paths(graph.arcs.undirected, rows)
+            table.follow(graph.ids, graph.arcs.undirected, rows)
+            return table.copy()
 
     def distance(self, a: int, b: int) -> float:
         """The length of the shortest path, or infinity if there is none."""

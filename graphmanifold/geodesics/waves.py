@@ -24,27 +24,35 @@ def nearby_order(graph: Adjacency, walk: np.ndarray) -> np.ndarray:
 
 @kernel(allocates=True)
 def run_waves(graph: Adjacency, sources: np.ndarray, lanes: np.ndarray) -> None:
-    """A vertex waits in the queue whenever a neighbour has improved since it last looked at them all."""
-    n = len(lanes)
-    queue, waiting, best = np.empty(n + 1, np.int32), np.zeros(n, np.bool_), np.empty(lanes.shape[1])
+    queue, waiting, tail = np.empty(len(lanes) + 1, np.int32), np.zeros(len(lanes), np.bool_), 0
     lanes.fill(np.inf)
-    seeds, head, tail = np.zeros(n, np.int64), 0, 0
     for lane, source in enumerate(sources):
-        seeds[source] |= 1 << lane
-        queue[tail] = source
-        tail, waiting[source] = tail + (not waiting[source]), True
+        lanes[source, lane] = 0.0
+        for u in graph.targets[graph.offsets[source] : graph.offsets[source + 1]]:
+            queue[tail] = u
+            tail, waiting[u] = tail + (not waiting[u]), True
+    settle(graph, lanes, queue, tail, waiting)
+
+
+@kernel(allocates=True)
+def settle(graph: Adjacency, lanes: np.ndarray, queue: np.ndarray, tail: int, waiting: np.ndarray) -> None:
+    """A vertex waits in the queue whenever a neighbour has improved since it last looked at them all.
+
+    A vertex that is marked as waiting, but is not in the queue, keeps its distances.
+    """
+    head, best = 0, np.empty(lanes.shape[1])
     while head != tail:
-        v, head = queue[head], head + 1 if head < n else 0
+        v, head = queue[head], head + 1 if head + 1 < len(queue) else 0
         mine, waiting[v], improved = lanes[index(v)], False, False
-        for lane in range(len(best)):
-            best[lane] = 0.0 if seeds[v] >> lane & 1 else mine[lane]
+        for lane in range(LANES):
+            best[lane] = mine[lane]
         for arc in range(graph.offsets[v], graph.offsets[v + 1]):
-            relax(best, lanes[index(graph.targets[arc])], graph.lengths[arc])
+            relax(best, lanes[index(graph.targets[index(arc)])], graph.lengths[index(arc)])
         for lane in range(len(best)):
             improved |= best[lane] < mine[lane]
-            mine[lane] = best[lane]
         if improved:
+            relax(mine, best, 0.0)
             for u in graph.targets[graph.offsets[v] : graph.offsets[v + 1]]:
-                queue[tail] = u
-                tail, waiting[u] = tail + (not waiting[u]), True
-                tail = 0 if tail > n else tail
+                queue[index(tail)] = u
+                tail, waiting[index(u)] = tail + (not waiting[index(u)]), True
+                tail = 0 if tail == len(queue) else tail

@@ -36,6 +36,8 @@ class Eigenpairs(NamedTuple):
     """Orthonormal columns."""
     is_determined: bool = True
     """False if the next eigenvalue is zero to rounding as well, so that other vectors would have done."""
+    block: np.ndarray | None = None
+    """The vectors and some that follow them, if the solver had any: a better start for a changed problem."""
 
 
 def largest_eigenpairs(apply: Operator, null: np.ndarray, count: int, guess: np.ndarray | None = None) -> Eigenpairs:
@@ -51,7 +53,8 @@ def largest_eigenpairs(apply: Operator, null: np.ndarray, count: int, guess: np.
 
     ritz = _iterate(apply, _start(b, len(null), guess), null, is_done, _MOST_STEPS)
     _check(ritz.errors[:count], np.abs(ritz.values).max())
-    return Eigenpairs(ritz.values[:count], ritz.vectors[:count].T)
+    block = ritz.vectors.T
+    return Eigenpairs(ritz.values[:count], block[:, :count], block=block)
 
 
 def smallest_eigenpairs(

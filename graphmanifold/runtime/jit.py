@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast, overload
 
 import numba
 
+from graphmanifold.runtime import simd
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 index: Any = numba.uint64
@@ -66,7 +68,7 @@ def _digest(function: Callable[..., Any]) -> str:
         for value in function.__globals__.values()
         if numba.extending.is_jitted(value) and value.__module__ != function.__module__
     }
-    files = _file_digest(__file__) + _file_digest(inspect.getfile(function))
+    files = _file_digest(__file__) + _file_digest(simd.__file__) + _file_digest(inspect.getfile(function))
     return hashlib.sha256((files + "".join(sorted(callees))).encode()).hexdigest()[:10]
 
 

@@ -85,6 +85,17 @@ def ceiling(formula: Formula, length: float) -> float:
     return total * (1 + 1e-12)
 
 
+@kernel(inline=True)
+def finish_all(formula: Formula, totals: np.ndarray) -> None:
+    """In place. With the form fixed, the usual case becomes vector code."""
+    if formula.form == ROOT:
+        for i in range(len(totals)):
+            totals[i] = finish(Formula(ROOT, 1.0), totals[i])
+    elif formula.form != PLAIN:
+        for i in range(len(totals)):
+            totals[i] = finish(formula, totals[i])
+
+
 @kernel
 def ceilings(formula: Formula, lengths: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(lengths)):
@@ -114,8 +125,7 @@ def dense_block(formula: Formula, a: np.ndarray, columns: np.ndarray, out: np.nd
     for i in range(len(a)):
         row = out[i]
         totals_to(formula, a[i], columns, 0, len(row), row)
-        for j in range(len(row)):
-            row[j] = finish(formula, row[j])
+        finish_all(formula, row)
 
 
 @kernel

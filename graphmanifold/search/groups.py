@@ -3,7 +3,8 @@
 import numpy as np
 
 from graphmanifold.runtime.jit import kernel
-from graphmanifold.search.formulas import Formula, finish, totals_to
+from graphmanifold.runtime.simd import WIDTH, aligned_empty, load, splat, store
+from graphmanifold.search.formulas import Formula, add, finish_all
 from graphmanifold.search.metrics import Minkowski
 from graphmanifold.search.points import Points
 
@@ -12,9 +13,9 @@ def lengths_among(points: Points, members: np.ndarray) -> np.ndarray:
     """(groups, m, m): the lengths between the m rows of each group."""
     groups, m = members.shape
     if isinstance(points.metric, Minkowski) and points.vectors is not None:
-        out = np.empty((groups, m, m))
-        _among(points.metric.formula, points.vectors, np.array(members, np.int32), out)
-        return out
+        out = aligned_empty(groups, m, m + -m % WIDTH)
+        _among(points.metric.formula, points.vectors, np.array(members, np.int32, order="C"), out)
+        return out[:, :, :m]
     out, (a, b) = np.zeros((groups, m, m)), np.triu_indices(m, 1)
     out[:, a, b] = out[:, b, a] = points.lengths(members[:, a], members[:, b])
     return out
@@ -22,16 +23,17 @@ def lengths_among(points: Points, members: np.ndarray) -> np.ndarray:
 
 @kernel(allocates=True)
 def _among(formula: Formula, points: np.ndarray, members: np.ndarray, out: np.ndarray) -> None:
-    m = members.shape[1]
-    padded = (m + 7) & -8
-    columns, totals = np.zeros((points.shape[1], padded)), np.empty(padded)
+    width = out.shape[2]
+    columns = np.zeros((points.shape[1], width))
     for group, rows in enumerate(members):
+        totals = out[group].reshape(-1)
         for i, row in enumerate(rows):
             for axis in range(len(columns)):
                 columns[axis, i] = points[row, axis]
-        for i, row in enumerate(rows):
-            totals_to(formula, points[row], columns, 0, padded, totals)
-            for j in range(padded):
-                totals[j] = finish(formula, totals[j])
-            for j in range(m):
-                out[group, i, j] = totals[j]
+        for i in range(len(rows)):
+            for j in range(0, width, WIDTH):
+                total = splat(0.0)
+                for axis in range(len(columns)):
+                    total = add(formula, total, splat(columns[axis, i]) - load(columns, axis * width + j))
+                store(totals, i * width + j, total)
+        finish_all(formula, totals)

@@ -8,6 +8,9 @@ from scipy import sparse
 from graphmanifold.runtime.jit import kernel
 from graphmanifold.values.order import NOBODY
 
+DEAD = -3
+"""The label of a deleted point, which every query passes over."""
+
 
 class Lists(NamedTuple):
     """For each query, the rows and lengths of its neighbours, nearest first.
@@ -53,7 +56,7 @@ def excluding(
 
 @kernel(inline=True)
 def is_allowed(exclusions: Exclusions, query: int, row: int) -> bool:
-    if exclusions.labels[row] == exclusions.own[query]:
+    if exclusions.labels[row] == exclusions.own[query] or exclusions.labels[row] == DEAD:
         return False
     low, high = exclusions.start[query], exclusions.stop[query]
     while low < high:

@@ -155,7 +155,7 @@ class Function(Metric):
             if not callable(self.function) and name in self.params and np.shape(self.params[name]) != shape:
                 raise InputError(f"metric_params[{name!r}] must have the shape {shape}, since X has {width} columns.")
         sample = self.coordinates(table)[:4]
-        lengths = self.block(sample, sample)
+        lengths = self._measure(sample, sample, in_order=False)
         if not np.allclose(lengths, lengths.T, rtol=1e-6, atol=0):
             raise InputError("metric must be symmetric, but it gave two lengths for one pair of rows.")
         if lengths.diagonal().max() > 1e-3 * max(lengths.max(), 1):
@@ -177,10 +177,19 @@ class Function(Metric):
         return np.concatenate([self.block(a[u[run[:1]]], b[v[run]]).ravel() for run in runs])
 
     def block(self, a: Matrix, b: Matrix) -> np.ndarray:
+        return self._measure(a, b, in_order=True)
+
+    def _call(self, x: Matrix, y: Matrix, in_order: bool) -> Any:
+        """The function gets copies, since it may write to its rows."""
+        if in_order and _as_bytes(y) < _as_bytes(x):
+            x, y = y, x
+        return self.function(x.copy(), y.copy(), **self.params)
+
+    def _measure(self, a: Matrix, b: Matrix, in_order: bool) -> np.ndarray:
+        """Rounding may depend on which row comes first. With `in_order`, a pair has one length from either end."""
         if callable(self.function):
             ours, theirs = ([m[[i]] if sparse.issparse(m) else m[i] for i in range(m.shape[0])] for m in (a, b))
-            # Each call gets copies, since the function may write to its rows.
-            lists = [[self.function(x.copy(), y.copy(), **self.params) for y in theirs] for x in ours]
+            lists = [[self._call(x, y, in_order) for y in theirs] for x in ours]
             lengths = np.array(lists, np.float64)
             if lengths.size != a.shape[0] * b.shape[0]:
                 raise InputError("metric must return one number for a pair of rows, but it returned an array.")
@@ -188,11 +197,16 @@ class Function(Metric):
         else:
             lengths = cdist(a, b, self.function, **self.params)
         if self.function == "jensenshannon":
+            lengths = np.fmax(lengths, cdist(b, a, self.function).T)
             lengths[np.isnan(lengths)] = 0  # the root of a sum that rounding took below zero, for proportional rows
         lengths[(lengths <= 0) & (lengths > -1e-12)] = 0  # rounding, as in 1 − cos 0
         if len(bad := lengths[~((lengths >= 0) & (lengths <= LARGEST))]):
             raise InputError(f"metric gave the length {bad[0]} for a pair of rows. It must be finite and not negative.")
         return lengths
+
+
+def _as_bytes(row: Matrix) -> bytes:
+    return row.indices.astype(np.int64).tobytes() + row.data.tobytes() if sparse.issparse(row) else row.tobytes()
 
 
 @dataclass

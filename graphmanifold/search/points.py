@@ -27,7 +27,8 @@ class Points:
     """
 
     def __init__(self, coordinates: Coordinates, metric: Metric) -> None:
-        self._coordinates = coordinates
+        self.coordinates = coordinates
+        """The rows in the form that the metric measures. Shared: do not change them."""
         self.metric = metric
 
     @classmethod
@@ -35,36 +36,36 @@ class Points:
         return cls(metric.coordinates(table), metric)
 
     def __len__(self) -> int:
-        return int(self._coordinates.shape[0])
+        return int(self.coordinates.shape[0])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._coordinates, self.metric)
+        return type(self), (self.coordinates, self.metric)
 
     @property
     def vectors(self) -> np.ndarray | None:
         """A read-only array whose Euclidean geometry is that of `squares`, or None if the metric has none."""
         is_flat = self.metric.is_squared or self.metric.is_euclidean
-        return read_only(self._coordinates) if is_flat and isinstance(self._coordinates, np.ndarray) else None
+        return read_only(self.coordinates) if is_flat and isinstance(self.coordinates, np.ndarray) else None
 
     @property
     def has_tree(self) -> bool:
         """Whether searches run on a tree, where a small radius saves work."""
-        return isinstance(self._search, TreeSearch)
+        return isinstance(self.search, TreeSearch)
 
     @property
     def order(self) -> np.ndarray:
         """The rows in an order that keeps near points together where it can, which is kind to the cache."""
-        return self._search.order.copy() if len(self) else np.empty(0, np.int32)
+        return self.search.order.copy() if len(self) else np.empty(0, np.int32)
 
     def take(self, rows: Any) -> Self:
         """Some of the points."""
-        return type(self)(self._coordinates[rows], self.metric)
+        return type(self)(self.coordinates[rows], self.metric)
 
     def as_queries(self, table: Table) -> Self:
         """Other rows, made comparable with these points."""
-        if sparse.issparse(self._coordinates):
+        if sparse.issparse(self.coordinates):
             table = Table(sparse.csr_array(table.values.astype(np.float64)), table.index, table.columns)
-        elif sparse.issparse(table.values) and isinstance(self._coordinates, np.ndarray):
+        elif sparse.issparse(table.values) and isinstance(self.coordinates, np.ndarray):
             table = Table(table.values.toarray(), table.index, table.columns)
         return self.from_table(table, self.metric)
 
@@ -78,9 +79,9 @@ class Points:
         out = np.empty(len(u))
 
         def work(start: int, stop: int) -> None:
-            out[start:stop] = self.metric.pairs(queries._coordinates, u[start:stop], self._coordinates, v[start:stop])
+            out[start:stop] = self.metric.pairs(queries.coordinates, u[start:stop], self.coordinates, v[start:stop])
 
-        run_chunks(work, len(u), 2**22 // self.metric.cost(self._coordinates))
+        run_chunks(work, len(u), 2**22 // self.metric.cost(self.coordinates))
         return out.reshape(shape)
 
     def squares(self, lengths: np.ndarray) -> np.ndarray:
@@ -98,7 +99,7 @@ class Points:
         """The rows and lengths of each point's k nearest others, or of all others if they are fewer."""
         k = max(min(k, len(self) - 1), 0)
         _require_lists(len(self), k)
-        return self._search.all_nearest(k) if k else empty_lists(len(self), 0)
+        return self.search.all_nearest(k) if k else empty_lists(len(self), 0)
 
     def nearest_to(self, queries: Self, k: int, radius: float = np.inf) -> Lists:
         """The k nearest of these points to each query, within a radius."""
@@ -107,7 +108,9 @@ class Points:
         lists = empty_lists(len(queries), k, radius)
         if lists.rows.size:
             exclusions = excluding(self._rows, np.full(len(queries), -1))
-            self._search.nearest(queries._coordinates[:], exclusions, lists, np.arange(len(queries), dtype=np.int32))
+            self.search.nearest(
+                queries.coordinates[:], exclusions, lists, np.arange(len(queries), dtype=np.int32), False
+            )
         return lists
 
     def nearest_other(
@@ -130,7 +133,7 @@ class Points:
                 labels = np.unique(labels, return_inverse=True)[1]
             exclusions = excluding(labels, labels[rows], without, rows)
             order = np.argsort(self._places[rows]).astype(np.int32)
-            self._search.nearest(self._coordinates[rows], exclusions, lists, order)
+            self.search.nearest(self.coordinates[rows], exclusions, lists, order, labels is not self._rows)
         return lists
 
     def within(self, radius: float) -> Arcs:
@@ -153,7 +156,7 @@ class Points:
             others = np.random.default_rng(1).integers(n, size=(len(sample), min(n // 16 + 1, 512)))
             usual = n * float(np.mean((self.lengths(sample[:, None], others) <= radius) & (sample[:, None] != others)))
             require(n * usual, 44)
-            self._search.all_within(radius, max(usual, 16), keep)
+            self.search.all_within(radius, max(usual, 16), keep)
         return Arcs.from_pairs(n, *map(np.concatenate, zip(*pieces, strict=True)))
 
     def within_of(self, queries: Self, radius: float) -> Arcs:
@@ -172,7 +175,7 @@ class Points:
     def originals(self) -> np.ndarray:
         """For each point, the first of its copies: the points at length zero from it."""
         if isinstance(self.metric, Minkowski):
-            return first_equal_rows(self._coordinates)
+            return first_equal_rows(self.coordinates)
         arcs = Arcs.from_lists(*self.nearest(1))
         arcs, first = arcs.where(arcs.lengths == 0), self._rows.copy()
         first[arcs.sources] = np.minimum(arcs.sources, arcs.targets)
@@ -187,22 +190,22 @@ class Points:
     @cached_property
     def _places(self) -> np.ndarray:
         places = np.empty_like(self._rows)
-        places[self._search.order] = self._rows
+        places[self.search.order] = self._rows
         return places
 
     @cached_property
-    def _search(self) -> TreeSearch | TileSearch:
+    def search(self) -> TreeSearch | TileSearch:
         """A tree in low dimension. In between, a tree is tried: the data may have fewer dimensions than columns."""
-        n, d = self._coordinates.shape
+        n, d = self.coordinates.shape
         if isinstance(self.metric, Minkowski):
             if d <= 4:
-                return TreeSearch(self.metric.formula, self._coordinates)
-            if d <= 64 and n >= 200 * d and not sparse.issparse(self._coordinates):
-                tree = TreeSearch(self.metric.formula, self._coordinates)
+                return TreeSearch(self.metric.formula, self.coordinates)
+            if d <= 64 and n >= 200 * d and not sparse.issparse(self.coordinates):
+                tree = TreeSearch(self.metric.formula, self.coordinates)
                 tile_cost = 0.15 + d * (0.016 if isinstance(self.metric.formula, Squares) else 0.1)
                 if tree.points_scanned() * (2 + 0.3 * d) < n / 2 * tile_cost:  # nanoseconds for each point
                     return tree
-        return TileSearch(self.metric, self._coordinates)
+        return TileSearch(self.metric, self.coordinates)
 
 
 def _require_lists(n: int, k: int) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Protocol, runtime_checkable
 
-from graphmanifold.values import Delta, Snapshot
+from graphmanifold.values import Delta, Snapshot, Version
 
 
 @runtime_checkable
@@ -16,8 +16,8 @@ class GraphStore(Protocol):
     def create(self, snapshot: Snapshot) -> None:
         """Start to hold a graph. Raise if the store holds one already."""
 
-    def snapshot(self) -> Snapshot:
-        """The present state. Return the same object until it changes, since views are cached on it."""
+    def version(self) -> Version:
+        """The present state. Return the same object until it changes, since views and updaters hang on it."""
 
     def begin(self) -> None:
         """Open a transaction."""

@@ -2,5 +2,6 @@
 
 from graphmanifold.values.arcs import Arcs
 from graphmanifold.values.state import Delta, Snapshot, Vertices
+from graphmanifold.values.version import Version
 
-__all__ = ["Arcs", "Delta", "Snapshot", "Vertices"]
+__all__ = ["Arcs", "Delta", "Snapshot", "Version", "Vertices"]

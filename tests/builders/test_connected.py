@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 import graphmanifold as gm
 from graphmanifold.builders.connected import candidates
 from graphmanifold.builders.connected.builder import _lack_paths
-from graphmanifold.builders.spanning import Edges
 from graphmanifold.errors import InputError
+from graphmanifold.values.difference import Edges
 from tests.builders import definitions
 from tests.builders.definitions import SHAPES, all_lengths, arc_set, attached, both_ways, shapes, undirected
 

@@ -25,10 +25,7 @@ INPUTS = {name: (X, name, None) for name in NAMES.split()} | {
 }
 
 
-ASYMMETRIC = pytest.mark.xfail(reason="its two lengths for a pair differ by rounding, so the pair is counted twice")
-
-
-@pytest.mark.parametrize("name", [pytest.param(n, marks=[ASYMMETRIC] * (n == "jensenshannon")) for n in INPUTS])
+@pytest.mark.parametrize("name", INPUTS)
 def test_every_metric_gives_the_graph_of_the_definition(name):
     points, metric, params = INPUTS[name]
     graph = gm.NeighborhoodGraph(points, gm.KVertexConnected(2), metric=metric, metric_params=params)

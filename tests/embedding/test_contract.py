@@ -94,6 +94,7 @@ def test_a_failed_fit_leaves_the_last_one(embedder):
 
 
 COMMON = {
+    "window": [0, 2, 1.5],
     "n_components": [0, 1.5, "2", True, None, 150],
     "builder": ["knn", gm.KNN, 10],
     "metric": ["nearest", None],

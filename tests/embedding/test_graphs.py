@@ -166,7 +166,7 @@ def test_lle_opens_closed_classes():
     """Each dense clump chooses only its own points, and would add a null vector."""
     clumps = [X[row] + np.random.default_rng(row).normal(0, 0.01, (14, 3)) for row in range(5)]
     model = gm.LLE(builder=KNN).fit(np.vstack([X, *clumps]))
-    opened = reconstruction_weights(model._working.points, model._working.arcs, 1e-3)
+    opened = reconstruction_weights(model._fitted.working.points, model._fitted.working.arcs, 1e-3)
     before, after = (
         np.sum(linalg.svdvals(np.eye(w.shape[0]) - w) < 1e-12) for w in (model.graph_.reconstruction_weights(), opened)
     )

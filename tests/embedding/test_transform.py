@@ -96,7 +96,8 @@ def test_held_out_points_come_close_to_a_batch_fit(manifold, method, old, new, b
             gm.LaplacianEigenmaps(out_of_sample=method, builder=gm.KNN(8)),
         )
         batch = model.fit_transform(points)
-        model.fit(points[:old])._solution.coordinates[:] = batch[:old]
+        fitted = model.fit(points[:old])._fitted
+        fitted.solution.coordinates[:], fitted.turn = batch[:old], np.eye(2)
         assert error(model.transform(points[old:]), batch, slice(old, None)) <= bound
 
 

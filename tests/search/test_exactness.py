@@ -21,9 +21,9 @@ METHODS = "tree", "tiles"
 def points_of(X, method=None, metric="euclidean"):
     points = Points.from_table(read_table(X), make_metric(metric, {}))
     if method == "tree":
-        points._search = TreeSearch(points.metric.formula, points._coordinates)
+        points.search = TreeSearch(points.metric.formula, points.coordinates)
     elif method == "tiles":
-        points._search = TileSearch(points.metric, points._coordinates)
+        points.search = TileSearch(points.metric, points.coordinates)
     return points
 
 

@@ -5,8 +5,7 @@ import pytest
 import graphmanifold as gm
 from graphmanifold.builders.rebuild import rebuild
 from graphmanifold.errors import InputError
-from graphmanifold.stores import memory
-from graphmanifold.values import Vertices
+from graphmanifold.values import Vertices, version
 from tests import reference
 
 X = reference.awkward_points("lattice", 60, 2)
@@ -26,7 +25,7 @@ def history():
 
 @pytest.mark.parametrize("most_pending", [3, 100])
 def test_an_overlay_of_many_deltas_reads_as_a_fresh_build(history, monkeypatch, most_pending):
-    monkeypatch.setattr(memory, "_MOST_PENDING", most_pending)
+    monkeypatch.setattr(version, "MOST_PENDING", most_pending)
     (first, *_, last), deltas = history
     store = gm.MemoryStore()
     store.create(first)
@@ -34,8 +33,8 @@ def test_an_overlay_of_many_deltas_reads_as_a_fresh_build(history, monkeypatch, 
     for delta in deltas:
         store.apply(delta)
     store.commit()
-    snapshot, ids = store.snapshot(), last.vertices.ids
-    assert snapshot is store.snapshot()
+    snapshot, ids = store.version().snapshot, last.vertices.ids
+    assert snapshot is store.version().snapshot
     assert snapshot.vertices.ids.tolist() == snapshot.vertices.properties.index.tolist() == ids.tolist()
     assert np.array_equal(snapshot.vertices.points, X[ids])
     assert reference.rows_of(snapshot.arcs) == reference.nearest(reference.distances(X[ids]), 3)
@@ -49,12 +48,12 @@ def test_transactions_nest(history):
     for delta in deltas[:3]:
         store.begin()
         store.apply(delta)
-    assert (store.depth, store.snapshot().arcs) == (3, snapshots[3].arcs)
+    assert (store.depth, store.version().snapshot.arcs) == (3, snapshots[3].arcs)
     store.rollback(2)
     store.commit()
-    assert (store.depth, store.snapshot().arcs) == (1, snapshots[2].arcs)
+    assert (store.depth, store.version().snapshot.arcs) == (1, snapshots[2].arcs)
     store.rollback(0)
-    assert store.snapshot() is snapshots[0]
+    assert store.version().snapshot is snapshots[0]
 
 
 def test_a_delta_holds_only_the_neighbourhoods_that_change():

@@ -5,15 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphmanifold.builders.adaptive.flatness import flatness
+from graphmanifold.builders.adaptive.flatness import adapted_sizes, flatness
+from graphmanifold.builders.adaptive.updater import AdaptiveUpdater
 from graphmanifold.builders.base import Builder
+from graphmanifold.builders.live import Updater
 from graphmanifold.inputs.parameters import check_integer
 from graphmanifold.runtime.threads import use_threads
 from graphmanifold.search import Lists, Points
 from graphmanifold.values import Arcs
-
-UNIT = 2.0**-32
-"""Each λ is rounded to a multiple of this before the mean is taken, so the sum is exact in any order."""
 
 
 class AdaptiveK(Builder):
@@ -42,8 +41,12 @@ class AdaptiveK(Builder):
 
     def build(self, points: Points) -> Arcs:
         nearest, _, sizes = self._measure(points)
-        keep = np.arange(nearest.rows.shape[1]) < sizes[:, None]
-        return Arcs(np.cumsum(np.r_[0, sizes]), nearest.rows[keep], nearest.lengths[keep])
+        offsets = np.cumsum(np.r_[0, sizes])
+        places = np.arange(offsets[-1]) + np.repeat(np.arange(len(sizes)) * nearest.rows.shape[1] - offsets[:-1], sizes)
+        return Arcs(offsets, nearest.rows.take(places), nearest.lengths.take(places))
+
+    def updater(self) -> type[Updater]:
+        return AdaptiveUpdater
 
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
         """As many of the nearest as the very nearest has itself, so that a point in a bend also gets few."""
@@ -62,9 +65,4 @@ class AdaptiveK(Builder):
         k = check_integer("k", self.k)
         nearest = points.nearest(3 * k)
         lambdas = flatness(points, np.arange(len(points), dtype=np.int32), nearest.rows)
-        return nearest, lambdas, adapted_sizes(lambdas, k, nearest.rows.shape[1])
-
-
-def adapted_sizes(lambdas: np.ndarray, k: int, most: int) -> np.ndarray:
-    mean = int(np.rint(lambdas / UNIT).astype(np.int64).sum()) * UNIT / max(len(lambdas), 1)
-    return np.minimum(np.maximum(np.rint(k * lambdas / mean), min(k, 6)), most).astype(np.int64)
+        return nearest, lambdas, adapted_sizes(lambdas, len(points), k, nearest.rows.shape[1])

@@ -6,13 +6,16 @@ import numpy as np
 
 from graphmanifold.builders.base import Builder
 from graphmanifold.builders.connected.candidates import candidate_edges
-from graphmanifold.builders.connected.paths import Flow, Network, count_paths, empty_flow
-from graphmanifold.builders.spanning import Edges
+from graphmanifold.builders.connected.paths import Flow, empty_flow, lacks_paths
+from graphmanifold.builders.connected.updater import ConnectedUpdater
+from graphmanifold.builders.live import Updater
+from graphmanifold.builders.live.links import Network, network_of
 from graphmanifold.inputs.parameters import check_integer
 from graphmanifold.runtime.jit import kernel
 from graphmanifold.runtime.threads import run_chunks
 from graphmanifold.search import Points
 from graphmanifold.values import Arcs
+from graphmanifold.values.difference import Edges
 
 
 class KVertexConnected(Builder):
@@ -44,6 +47,9 @@ class KVertexConnected(Builder):
         needed = _lack_paths(candidates, k, points.order)
         return Arcs.from_edges(n, *(column[needed] for column in candidates))
 
+    def updater(self) -> type[Updater]:
+        return ConnectedUpdater
+
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
         """The k nearest: the edges that the query would get for certain, and no others."""
         return Arcs.from_lists(*points.nearest_to(queries, self.k))
@@ -56,8 +62,7 @@ def _lack_paths(candidates: Edges, k: int, order: np.ndarray) -> np.ndarray:
     order that keeps near points together.
     """
     n, m, places = len(order), len(candidates.u), np.argsort(order)
-    timed = Arcs.from_edges(n, places[candidates.u], places[candidates.v], np.arange(m, dtype=float))
-    network = Network(timed.offsets.copy(), timed.targets.copy(), timed.lengths.astype(np.int32))
+    network = network_of(Arcs.from_edges(n, places[candidates.u], places[candidates.v], np.arange(m, dtype=float)))
     needed, scratch = np.zeros(m, bool), threading.local()
 
     def work(start: int, stop: int) -> None:
@@ -70,10 +75,9 @@ def _lack_paths(candidates: Edges, k: int, order: np.ndarray) -> np.ndarray:
 
 @kernel
 def _decide(network: Network, start: int, stop: int, k: int, flow: Flow, needed: np.ndarray) -> None:
-    offsets, times = network.offsets, network.times
+    """Here the length of a candidate is its number."""
     for u in range(start, stop):
-        for arc in range(offsets[u], offsets[u + 1]):
-            v, time = network.targets[arc], times[arc]
+        for arc in range(network.starts[u], network.stops[u]):
+            v, number = network.targets[arc], network.lengths[arc]
             if u < v:
-                is_early = arc < offsets[u] + k or time <= times[offsets[v] + k - 1]  # among an end's first k
-                needed[time] = is_early or count_paths(network, u, v, time, k, flow) < k
+                needed[int(number)] = lacks_paths(network, np.int32(u), v, number, k, flow)

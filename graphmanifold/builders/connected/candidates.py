@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from graphmanifold.builders.connected.blocks import Blocks, Links, offer, singletons
-from graphmanifold.builders.spanning import Edges, find_root
+from graphmanifold.builders.spanning import find_root
 from graphmanifold.runtime.heap import pop, push
 from graphmanifold.runtime.jit import kernel
 from graphmanifold.runtime.progress import progress
 from graphmanifold.search import Points
+from graphmanifold.values.difference import Edges
 from graphmanifold.values.order import NOBODY
 
 _HEAP, _LINKS, _GIANT, _PAIR, _MERGED, _WAKING = range(6)
@@ -124,6 +125,9 @@ def _enqueue(walk: _Walk, blocks: Blocks, i: int) -> bool:
     Pairs that are past or inside its block are skipped, except the last: when that comes up, the buffer is spent.
     """
     own, state = find_root(blocks.parents, i), walk.state
+    if own == state[_GIANT]:
+        walk.status[i] = _PARKED
+        return True
     for place in range(walk.cursors[i], walk.stops[i]):
         j, length = np.int64(walk.rows[place]), walk.lengths[place]
         pair = min(i, j) << 31 | max(i, j)
@@ -137,8 +141,8 @@ def _enqueue(walk: _Walk, blocks: Blocks, i: int) -> bool:
             walk.cursors[i], walk.status[i] = place, _QUEUED
             return True
     is_final = walk.lengths[walk.stops[i] - 1] == np.inf
-    walk.cursors[i], walk.status[i] = walk.stops[i], _QUEUED if is_final else _PARKED
-    return is_final or own == state[_GIANT]
+    walk.cursors[i], walk.status[i] = walk.stops[i], _QUEUED if is_final else _WAITING
+    return is_final
 
 
 @kernel

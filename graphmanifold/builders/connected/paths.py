@@ -9,15 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphmanifold.builders.live.links import Network
 from graphmanifold.runtime.jit import index, kernel
 
+Time = tuple[float, int]
+"""A place in the order of pairs: the length, and then the smaller and the larger end in one integer."""
 
-class Network(NamedTuple):
-    """An undirected graph. Each edge has a time, and each list is sorted by it, so a search can see only the past."""
+ALWAYS: Time = (np.inf, 0)
+"""After every pair."""
+_BLOCKED = 2**62
 
-    offsets: np.ndarray  # int64
-    targets: np.ndarray  # int32
-    times: np.ndarray  # int32
+
+@kernel(inline=True)
+def time_of(length: float, u: int, v: int) -> Time:
+    return length, np.int64(min(u, v)) << 32 | np.int64(max(u, v))
+
+
+@kernel(inline=True)
+def after(time: Time) -> Time:
+    return time[0], time[1] + 1
 
 
 class Flow(NamedTuple):
@@ -46,7 +56,7 @@ def empty_flow(n: int) -> Flow:
 
 
 @kernel
-def count_paths(network: Network, source: int, target: int, before: int, most: int, flow: Flow) -> int:
+def count_paths(network: Network, source: int, target: int, before: Time, most: int, flow: Flow) -> int:
     """The number of disjoint paths, up to `most`, over the edges earlier than `before`, less any direct edge.
 
     If it is below `most`, one side was exhausted, and `is_cut` tells the vertices of a minimum cut.
@@ -65,6 +75,34 @@ def count_paths(network: Network, source: int, target: int, before: int, most: i
     return most
 
 
+@kernel
+def lacks_paths(network: Network, u: int, v: int, length: float, k: int, flow: Flow) -> bool:
+    """Whether a pair has fewer than k paths over earlier edges. If so, the exhausted side is in `flow.queues`."""
+    before = time_of(length, u, v)
+    for end in u, v:
+        place = network.starts[end] + k - 1
+        if place >= network.stops[end] or _is_late(network.lengths[place], end, network.targets[place], before):
+            flow.queues[0, 0], flow.state[SPENT_SIDE], flow.state[SPENT_SIZE] = end, 0, 1
+            return True
+    return count_paths(network, np.int64(u), np.int64(v), before, k, flow) < k
+
+
+@kernel(inline=True)
+def _is_late(length: float, u: int, v: int, before: Time) -> bool:
+    return length >= before[0] and (length > before[0] or time_of(length, u, v)[1] >= before[1])
+
+
+@kernel(inline=True)
+def block(flow: Flow, v: int, is_on: bool) -> None:
+    """Keep all searches out of a vertex, or let them in again."""
+    flow.marks[2 * v] = flow.marks[2 * v + 1] = _BLOCKED * is_on
+
+
+@kernel(inline=True)
+def is_blocked(flow: Flow, v: int) -> bool:
+    return flow.marks[2 * v] == _BLOCKED
+
+
 @kernel(inline=True)
 def is_cut(flow: Flow, v: int) -> bool:
     """The exhausted side came to the gate of v, and could not get out of v."""
@@ -74,7 +112,7 @@ def is_cut(flow: Flow, v: int) -> bool:
 
 
 @kernel(inline=True)
-def _search(network: Network, source: int, target: int, before: int, flow: Flow) -> tuple[int, int]:
+def _search(network: Network, source: int, target: int, before: Time, flow: Flow) -> tuple[int, int]:
     """The nodes of side 0 and of side 1 where they meet, or −1 twice. The side that has done less goes next."""
     marks, parents, queues = flow.marks, flow.parents, flow.queues
     stamp = flow.state[STAMP] = flow.state[STAMP] + 2
@@ -85,15 +123,15 @@ def _search(network: Network, source: int, target: int, before: int, flow: Flow)
     side, head, tail, other_head, other_tail = 0, 0, 1, 0, 1
     while head < tail:
         v, mine, head = queues[side, head], stamp + side, head + 1
-        node, first, last = 2 * v + 1 - side, network.offsets[v], network.offsets[v + 1]
+        node, first, last = 2 * v + 1 - side, network.starts[v], network.stops[v]
         # A vertex on a path can also be left backwards, through its own gate.
         for arc in range(first - (head > 1 and flow.links[side, v] >= 0), last):
-            if arc >= first and network.times[index(arc)] >= before:
-                break
             u = v if arc < first else network.targets[index(arc)]
+            if arc >= first and _is_late(network.lengths[index(arc)], v, u, before):
+                break
             gate, flow.state[WORK] = 2 * u + side, flow.state[WORK] + 1
             if marks[index(gate)] >= stamp:
-                if marks[index(gate)] != mine and not (head == 1 and u + v == source + target):
+                if marks[index(gate)] == mine ^ 1 and not (head == 1 and u + v == source + target):
                     return (gate, node) if side else (node, gate)
                 continue
             marks[index(gate)], parents[index(gate)] = mine, node

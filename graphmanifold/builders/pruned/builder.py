@@ -6,8 +6,10 @@ from sklearn.base import clone
 
 from graphmanifold.builders.base import Builder
 from graphmanifold.builders.dimension import intrinsic_dimension
+from graphmanifold.builders.live import Updater
 from graphmanifold.builders.pruned.closure import reachable_from_first
 from graphmanifold.builders.pruned.rule import TRUSTED, prune
+from graphmanifold.builders.pruned.updater import PrunedUpdater
 from graphmanifold.builders.spanning import spanning_forest
 from graphmanifold.inputs.parameters import check_flag, check_integer
 from graphmanifold.search import Points
@@ -63,6 +65,9 @@ class PrunedKNN(Builder):
             return Arcs.empty(len(points))
         nearest = points.nearest(max(k, TRUSTED))
         return prune(points, nearest, k, mutual, spanning_forest(points, nearest))
+
+    def updater(self) -> type[Updater] | None:
+        return None if self.k is None else PrunedUpdater
 
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
         """The nearest point, and those of the k nearest that it reaches along edges among them."""

@@ -3,11 +3,11 @@
 import numpy as np
 
 from graphmanifold.builders.pruned.closure import close_triangles
-from graphmanifold.builders.spanning import Edges
 from graphmanifold.runtime.jit import index, kernel
 from graphmanifold.runtime.threads import run_chunks
 from graphmanifold.search import Lists, Points
 from graphmanifold.values import Arcs
+from graphmanifold.values.difference import Edges
 
 TRUSTED = 5
 """An arc to one of this many nearest needs no further evidence, if it is mutual or need not be."""
@@ -56,7 +56,8 @@ def _settle_doubts(points: Points, candidates: Arcs, accepted: np.ndarray, extra
     close_triangles(offsets, edges.indices, flags, rows)
     accepted[doubts] = flags[places]
     left = np.flatnonzero(~accepted[doubts])
-    passed = left[_spans_gap(points, candidates, accepted, u[left], v[left], candidates.lengths[doubts[left]])]
+    lists = Lists(candidates.targets.reshape(n, k), candidates.lengths.reshape(n, k))
+    passed = left[spans_gap(points, lists, accepted.reshape(n, k), u[left], v[left], candidates.lengths[doubts[left]])]
     if len(passed):
         backwards = np.empty(len(passed), np.int64)
         _locate(offsets, edges.indices, v[passed], u[passed], backwards)
@@ -65,19 +66,14 @@ def _settle_doubts(points: Points, candidates: Arcs, accepted: np.ndarray, extra
         accepted[doubts] = flags[places]
 
 
-def _spans_gap(
-    points: Points, candidates: Arcs, accepted: np.ndarray, u: np.ndarray, v: np.ndarray, lengths: np.ndarray
+def spans_gap(
+    points: Points, candidates: Lists, accepted: np.ndarray, u: np.ndarray, v: np.ndarray, lengths: np.ndarray
 ) -> np.ndarray:
-    """Whether the manifold goes straight on behind both ends of a pair, for at least the pair's own length.
+    """The numbers of the pairs behind both ends of which the manifold goes straight on, for the pair's own length.
 
     With e = xⱼ − xᵢ, (xᵢ − xₐ)·e ≥ |e|² is |xₐ − xⱼ|² ≥ |xₐ − xᵢ|² + 3|e|², by the law of cosines.
     """
-    shape = candidates.n_rows, -1
-    rows, reach, accepted = (
-        candidates.targets.reshape(shape),
-        candidates.lengths.reshape(shape),
-        accepted.reshape(shape),
-    )
+    rows, reach = candidates
 
     def work(start: int, stop: int) -> np.ndarray:
         pairs = np.arange(start, stop)

@@ -5,7 +5,7 @@ import numpy as np
 from graphmanifold.runtime.jit import kernel
 from graphmanifold.search.formulas import Formula, ceiling, finish, totals_to
 from graphmanifold.search.kdtree.tree import LEAF, Tree, total_to_node
-from graphmanifold.search.lists import Exclusions, Lists, is_allowed
+from graphmanifold.search.lists import DEAD, Exclusions, Lists, is_allowed
 from graphmanifold.values.order import insert, precedes
 
 MIXED = -2
@@ -16,14 +16,25 @@ MIXED = -2
 def label_nodes(tree: Tree, labels: np.ndarray, out: np.ndarray) -> None:
     leaves = len(tree.starts) - 1
     for leaf in range(leaves):
-        label = labels[tree.order[tree.starts[leaf]]]
+        label = DEAD
         for row in tree.order[tree.starts[leaf] : tree.starts[leaf + 1]]:
             if labels[row] != label:
-                label = MIXED
-                break
+                label = _joined(label, labels[row])
+                if label == MIXED:
+                    break
         out[leaves + leaf] = label
     for node in range(leaves - 1, 0, -1):
-        out[node] = out[2 * node] if out[2 * node] == out[2 * node + 1] else MIXED
+        out[node] = _joined(out[2 * node], out[2 * node + 1])
+
+
+@kernel(inline=True)
+def _joined(a: int, b: int) -> int:
+    return b if (a == b) | (a == DEAD) else a if b == DEAD else MIXED
+
+
+@kernel(inline=True)
+def _has_others(label: int, own: int) -> bool:
+    return (label != own) & (label != DEAD)
 
 
 @kernel(allocates=True)
@@ -76,7 +87,7 @@ def _is_hopeless(
     while top:
         top -= 1
         node = nodes[top]
-        if node_labels[node] != own and total_to_node(formula, tree, node, box[0], box[1]) <= limit:
+        if _has_others(node_labels[node], own) and total_to_node(formula, tree, node, box[0], box[1]) <= limit:
             if node >= len(tree.starts) - 1:
                 return False
             nodes[top], nodes[top + 1], top = 2 * node, 2 * node + 1, top + 2
@@ -102,7 +113,7 @@ def _descend(
     while top:
         top -= 1
         node, bound = nodes[top], bounds[top]
-        if bound > limit or node_labels[node] == own:
+        if bound > limit or not _has_others(node_labels[node], own):
             continue
         if bound >= limit * (1 - 1e-9) and not precedes(
             finish(formula, bound), tree.least[node], lengths[-1], rows[-1]

@@ -20,7 +20,7 @@ _SWEEP_UP_TO = 200
 class TreeSearch:
     def __init__(self, formula: Formula, points: Matrix) -> None:
         self.formula = formula
-        self.points = _plain(points)
+        self.points = plain(points)
         self.tree = build_tree(self.points)
         self.order = self.tree.order
         self.rows = np.arange(len(self.order), dtype=np.int32)
@@ -32,10 +32,12 @@ class TreeSearch:
         sample = self.order[:: len(self.order) // 32 + 1]
         return self._redo(sample, empty_lists(len(sample), 10)) / len(sample) * len(self.order) / self.leaves
 
-    def nearest(self, queries: Matrix, exclusions: Exclusions, lists: Lists, order: np.ndarray) -> None:
-        """Fill the lists of some queries, taking them in the given order."""
-        node_labels, points = self.unlabelled, _plain(queries)
-        if exclusions.own[0] >= 0:
+    def nearest(
+        self, queries: Matrix, exclusions: Exclusions, lists: Lists, order: np.ndarray, is_grouped: bool
+    ) -> None:
+        """Fill the lists of some queries, in the given order. Where labels mark groups, whole nodes are passed over."""
+        node_labels, points = self.unlabelled, plain(queries)
+        if is_grouped:
             node_labels = np.empty_like(node_labels)
             label_nodes(self.tree, exclusions.labels, node_labels)
 
@@ -86,6 +88,6 @@ class TreeSearch:
         return descend_all(self.formula, self.tree, self.unlabelled, self.points[rows], queries, exclusions, lists)
 
 
-def _plain(points: Matrix) -> np.ndarray:
+def plain(points: Matrix) -> np.ndarray:
     """Sparse points come here only if they have so few columns that this is smaller than the tree."""
     return points.toarray() if sparse.issparse(points) else points

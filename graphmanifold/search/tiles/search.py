@@ -44,10 +44,12 @@ class TileSearch:
     def all_nearest(self, k: int) -> Lists:
         """The k nearest others of every point."""
         lists = empty_lists(self.n, k)
-        self.nearest(self.points, excluding(self.order, self.order), lists, self.order)
+        self.nearest(self.points, excluding(self.order, self.order), lists, self.order, False)
         return lists
 
-    def nearest(self, queries: Coordinates, exclusions: Exclusions, lists: Lists, order: np.ndarray) -> None:
+    def nearest(
+        self, queries: Coordinates, exclusions: Exclusions, lists: Lists, order: np.ndarray, is_grouped: bool
+    ) -> None:
         """Fill the lists of some queries, in any order."""
         bounds, (m, k), radii = self._quick, lists.rows.shape, lists.lengths[:, -1].copy()
         if bounds.is_exact:
@@ -89,6 +91,21 @@ class TileSearch:
             keep(np.concatenate([u, v]), np.concatenate([v, u]), np.concatenate([lengths, lengths]))
 
         self._each_tile(bounds, bounds.points, scan)
+
+    def candidates(self, queries: Coordinates, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(query, row) for at least the pairs within the row's reach."""
+        bounds, side = self._quick, self._quick.side(queries)
+        limits, rows = bounds.key(np.maximum(reach, 0)), slice(0, queries.shape[0])
+
+        def work(start: int, stop: int) -> np.ndarray:
+            lowest = (
+                side.halves[:, None] + bounds.points.halves[start:stop] - bounds.tile(side, rows, slice(start, stop))
+            )
+            return np.add(np.nonzero(lowest <= limits[start:stop]), [[0], [start]])
+
+        step = max(min(self.run * self.size**2 / (rows.stop + 16), 2**20 / rows.stop), 1)
+        u, v = np.concatenate(run_chunks(work, self.n, step), axis=1).astype(np.int32)
+        return u, v
 
     def _shortlist(self, bounds: Bounds, queries: Coordinates, exclusions: Exclusions, lists: Lists) -> None:
         side = bounds.points if queries is self.points else bounds.side(queries)

@@ -1,0 +1,66 @@
+"""One change becomes a delta: by the builder's updater where that is cheaper, and otherwise by a rebuild."""
+
+import numpy as np
+
+from graphmanifold.builders.live import OverBudget, Updater
+from graphmanifold.builders.rebuild import rebuild
+from graphmanifold.inputs.tables import Table
+from graphmanifold.search import Points, make_metric
+from graphmanifold.search.live import LivePoints, with_room
+from graphmanifold.values import Delta, Version, Vertices
+
+_FEWEST = 8
+"""Below this many points, before or after the change, a rebuild is used."""
+
+
+class Follower:
+    """An updater, with the id of each of its slots."""
+
+    def __init__(self, version: Version, kind: type[Updater], points: Points | None) -> None:
+        snapshot = version.snapshot
+        metric = make_metric(snapshot.metric, snapshot.metric_params)
+        self.live = LivePoints(points or Points.from_table(Table(snapshot.vertices.points), metric))
+        self.updater, self.ids = kind(snapshot.builder, self.live, snapshot.arcs), snapshot.vertices.ids
+
+    @property
+    def is_worn(self) -> bool:
+        """Slots are never reused. Starting afresh when a third are dead keeps memory and time flat."""
+        return len(self.live) > 1.5 * self.live.living + 64
+
+    def plan(self, version: Version, added: Vertices | None, removed: np.ndarray, next_id: int) -> Delta:
+        gone, new = np.searchsorted(self.ids[: len(self.live)], removed).astype(np.int32), np.empty(0, np.int32)
+        if added is not None:
+            new = self.live.add(self.live.points.as_queries(Table(added.points)))
+            self.ids = with_room(self.ids, len(self.live))
+            self.ids[new] = added.ids
+        slots = np.unique(np.concatenate([self.updater.update(new, gone), new]))
+        slots = slots[self.live.is_alive(slots)]
+        arcs = self.updater.arcs_of(slots)
+        return Delta(
+            added, removed, self.ids[slots], arcs.sizes, self.ids[arcs.targets], arcs.lengths, version.builder, next_id
+        )
+
+
+def plan(
+    version: Version,
+    follower: Follower | None,
+    points: Points | None,
+    added: Vertices | None,
+    removed: np.ndarray,
+    next_id: int,
+) -> tuple[Delta, Follower | None]:
+    """The delta, and a follower of the version that it leads to. The given follower and points are of `version`."""
+    n, size, kind = len(version.ids), len(added or ()) + len(removed), _updater_of(version.builder)
+    if kind is not None and n - len(removed) >= _FEWEST and size <= max(kind.worthwhile * n, 1):
+        try:
+            follower = Follower(version, kind, points) if follower is None or follower.is_worn else follower
+            return follower.plan(version, added, removed, next_id), follower
+        except OverBudget:
+            pass
+    return rebuild(version.snapshot, added, removed, next_id), None
+
+
+def _updater_of(builder: object) -> type[Updater] | None:
+    """An updater holds only for the `build` beside which it was written, so a subclass that overrides that has none."""
+    owner = next(kind for kind in type(builder).__mro__ if "build" in vars(kind))
+    return vars(owner)["updater"](builder) if "updater" in vars(owner) else None
