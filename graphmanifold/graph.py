@@ -12,10 +12,11 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
+from graphmanifold import convert
 from graphmanifold.builders import Builder, default_builder
 from graphmanifold.builders.base import check_is_builder
 from graphmanifold.builders.changes import Follower, plan
-from graphmanifold.builders.given import snapshot_of_edges, snapshot_of_matrix
+from graphmanifold.builders.given import snapshot_of_edges, snapshot_of_matrix, without_edges
 from graphmanifold.builders.rebuild import build
 from graphmanifold.errors import InputError, InputTypeError, UnsupportedError
 from graphmanifold.geodesics import Geodesics, Tables
@@ -301,6 +302,49 @@ class NeighborhoodGraph:
             builder, arcs = build(_own_builder(builder), points)
         snapshot = replace(frozen.snapshot, arcs=arcs, builder=builder, next_id=self._next_id)
         return self._of(snapshot, points, store, self._n_jobs)
+
+    def without_edges(self, u: Any, v: Any) -> Self:
+        """A new graph of the same vertices, less the edges between the ids `u[i]` and `v[i]`. It has no builder."""
+        frozen = self.frozen()
+        arcs = without_edges(frozen.arcs, frozen.ids, u, v)
+        return self._of(replace(frozen.snapshot, arcs=arcs, builder=None), frozen.points, None, self._n_jobs)
+
+    # Other libraries
+
+    def to_networkx(self) -> Any:
+        """A `networkx.Graph` whose nodes are the ids, with their properties. Edges have a `length` and a `weight`."""
+        return convert.to_networkx(self.frozen())
+
+    def to_igraph(self) -> Any:
+        """An `igraph.Graph` in row order, with each vertex's id and properties. Edges have a `length` and a `weight`."""
+        return convert.to_igraph(self.frozen())
+
+    def to_anndata(self, adata: Any = None) -> Any:
+        """An `AnnData` with this graph as its neighbours, for scanpy: a new one, or the given one, changed in place."""
+        return convert.to_anndata(self.frozen(), adata)
+
+    def to_umap(self) -> dict[str, Any]:
+        """The keyword arguments with which `umap.UMAP` uses this graph: `precomputed_knn` and `n_neighbors`."""
+        return convert.to_umap(self.frozen())
+
+    def to_graphml(self, path: Any) -> None:
+        """Write a GraphML file, which Gephi opens."""
+        convert.to_graphml(self.frozen(), path)
+
+    @classmethod
+    def from_networkx(cls, network: Any, *, length: str = "length", **options: Any) -> Self:
+        """A graph with a networkx graph's edges and node attributes. `options` are those of `from_edges`."""
+        return cls.from_edges(**{**convert.from_networkx(network, length), **options})
+
+    @classmethod
+    def from_igraph(cls, network: Any, *, length: str = "length", **options: Any) -> Self:
+        """A graph with an igraph graph's edges and vertex attributes. `options` are those of `from_edges`."""
+        return cls.from_edges(**{**convert.from_igraph(network, length), **options})
+
+    @classmethod
+    def from_anndata(cls, adata: Any, **options: Any) -> Self:
+        """A graph with the neighbours, points and `obs` of an `AnnData`. `options` are those of `from_sparse`."""
+        return cls.from_sparse(**{**convert.from_anndata(adata), **options})
 
     # Changes
 

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from graphmanifold.errors import InputError, InputTypeError
 from graphmanifold.inputs.edges import read_ends, read_lengths
+from graphmanifold.inputs.ids import find_rows
 from graphmanifold.inputs.parameters import check_integer
 from graphmanifold.inputs.properties import read_properties
 from graphmanifold.inputs.tables import Table, read_table
@@ -41,6 +42,16 @@ def snapshot_of_matrix(matrix: Any, X: Any, metric: Any, params: dict[str, Any],
     labels = pd.RangeIndex(matrix.shape[0])
     lengths = read_lengths(entries.data, entries.row, entries.col, labels)
     return _snapshot(entries.row, entries.col, lengths, labels, table, metric, params, properties)
+
+
+def without_edges(arcs: Arcs, ids: np.ndarray, u: Any, v: Any) -> Arcs:
+    """The arcs that are left when the edges between some ids are removed."""
+    a, b = find_rows(ids, u).ravel(), find_rows(ids, v).ravel()
+    if len(a) != len(b):
+        raise InputError(f"u and v must have the same length, not {len(a):,} and {len(b):,}.")
+    if not (is_edge := arcs.has(a, b) | arcs.has(b, a)).all():
+        raise InputError(f"The graph has no edge between the ids {ids[a[~is_edge][0]]} and {ids[b[~is_edge][0]]}.")
+    return arcs.where(~Arcs.from_edges(arcs.n_rows, a, b, np.zeros(len(a))).has(arcs.sources, arcs.targets))
 
 
 def _read_points(X: Any, metric: Any, params: dict[str, Any]) -> tuple[Table, Points | None]:

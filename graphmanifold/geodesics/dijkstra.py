@@ -4,7 +4,7 @@ import numpy as np
 
 from graphmanifold.geodesics.lanes import Adjacency
 from graphmanifold.runtime.heap import pop, push
-from graphmanifold.runtime.jit import kernel
+from graphmanifold.runtime.jit import int64, kernel
 
 
 @kernel(allocates=True)
@@ -23,7 +23,7 @@ def spread(graph: Adjacency, starts: np.ndarray, target: int, distances: np.ndar
     room, size = len(graph.targets) + len(starts), 0
     keys, items = np.empty(room), np.empty(room, np.int64)
     for v in starts:
-        size = push(keys, items, size, distances[v], np.int64(v))
+        size = push(keys, items, size, distances[v], int64(v))
     while size:
         distance, v, size = keys[0], items[0], pop(keys, items, size)
         if v == target:
@@ -33,4 +33,4 @@ def spread(graph: Adjacency, starts: np.ndarray, target: int, distances: np.ndar
                 u, through = graph.targets[arc], distance + graph.lengths[arc]
                 if through < distances[u]:
                     distances[u], parents[u] = through, v
-                    size = push(keys, items, size, through, np.int64(u))
+                    size = push(keys, items, size, through, int64(u))

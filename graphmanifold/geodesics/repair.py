@@ -10,7 +10,7 @@ import numpy as np
 from graphmanifold.geodesics.dijkstra import spread
 from graphmanifold.geodesics.lanes import LANES, Adjacency, empty_lanes
 from graphmanifold.geodesics.waves import settle
-from graphmanifold.runtime.jit import index, kernel
+from graphmanifold.runtime.jit import index, int64, kernel
 from graphmanifold.values.difference import Edges
 
 _TIGHT = 1 + 1e-10
@@ -146,8 +146,8 @@ def repair_row(
         row[v] = before[was[v]] if was[v] >= 0 else np.inf
     for edge, length in enumerate(removed.lengths):
         for a, b in (
-            (np.int64(removed.u[edge]), np.int64(removed.v[edge])),
-            (np.int64(removed.v[edge]), np.int64(removed.u[edge])),
+            (int64(removed.u[edge]), int64(removed.v[edge])),
+            (int64(removed.v[edge]), int64(removed.u[edge])),
         ):
             if now[b] >= 0 and not is_doubted[now[b]] and before[a] + length <= before[b] * _TIGHT < np.inf:
                 doubted[size], is_doubted[now[b]], size = now[b], True, size + 1

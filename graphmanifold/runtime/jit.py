@@ -17,6 +17,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 index: Any = numba.uint64
 """Wraps an index in a hot loop. An unsigned index needs no test for wrap-around, so the loop can be vectorised."""
 
+int32: Any = numba.int32
+int64: Any = numba.int64
+"""Casts inside kernels, where mixed widths would compile a callee twice or overflow a shift."""
+
 
 @overload
 def kernel(function: F, /) -> F: ...

@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 WIDTH = 8
+intrinsic: Any = extending.intrinsic  # callers leave out the first parameter, which a type checker cannot know
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
 

@@ -11,7 +11,7 @@ from graphmanifold.builders.connected.updater import ConnectedUpdater
 from graphmanifold.builders.live import Updater
 from graphmanifold.builders.live.links import Network, network_of
 from graphmanifold.inputs.parameters import check_integer
-from graphmanifold.runtime.jit import kernel
+from graphmanifold.runtime.jit import int32, kernel
 from graphmanifold.runtime.threads import run_chunks
 from graphmanifold.search import Points
 from graphmanifold.values import Arcs
@@ -80,4 +80,4 @@ def _decide(network: Network, start: int, stop: int, k: int, flow: Flow, needed:
         for arc in range(network.starts[u], network.stops[u]):
             v, number = network.targets[arc], network.lengths[arc]
             if u < v:
-                needed[int(number)] = lacks_paths(network, np.int32(u), v, number, k, flow)
+                needed[int(number)] = lacks_paths(network, int32(u), v, number, k, flow)

@@ -12,7 +12,7 @@ import numpy as np
 from graphmanifold.builders.connected.blocks import Blocks, Links, offer, singletons
 from graphmanifold.builders.spanning import find_root
 from graphmanifold.runtime.heap import pop, push
-from graphmanifold.runtime.jit import kernel
+from graphmanifold.runtime.jit import int64, kernel
 from graphmanifold.runtime.progress import progress
 from graphmanifold.search import Points
 from graphmanifold.values.difference import Edges
@@ -58,7 +58,7 @@ def candidate_edges(points: Points, k: int) -> Edges:
             advance(int(state[_MERGED]) - advance(0))
             if outcome == _DONE:
                 count = state[_LINKS]
-                return Edges(*links.points[: 2 * count].reshape(-1, 2).T, links.lengths[:count])
+                return Edges(links.points[: 2 * count : 2], links.points[1 : 2 * count : 2], links.lengths[:count])
             if outcome == _STARVED:
                 walk, used = _refill(points, walk, used, blocks, widths)
 
@@ -129,7 +129,7 @@ def _enqueue(walk: _Walk, blocks: Blocks, i: int) -> bool:
         walk.status[i] = _PARKED
         return True
     for place in range(walk.cursors[i], walk.stops[i]):
-        j, length = np.int64(walk.rows[place]), walk.lengths[place]
+        j, length = int64(walk.rows[place]), walk.lengths[place]
         pair = min(i, j) << 31 | max(i, j)
         if j == NOBODY:
             pair = j << 31 | i  # after every real pair of that length
@@ -150,7 +150,7 @@ def _advance(walk: _Walk, blocks: Blocks, links: Links) -> int:
     """Take pairs in order, until one block is left, a buffer outside the giant is spent, or it is time to report."""
     state, is_fed = walk.state, True
     for i in walk.waking[: state[_WAKING]]:
-        is_fed &= _enqueue(walk, blocks, np.int64(i))
+        is_fed &= _enqueue(walk, blocks, int64(i))
     state[_WAKING] = 0
     for _ in range(2**18):
         if state[_MERGED] == len(walk.status) - 1 or (is_fed and not state[_HEAP]):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphmanifold.builders.live.links import Network
-from graphmanifold.runtime.jit import index, kernel
+from graphmanifold.runtime.jit import index, int64, kernel
 
 Time = tuple[float, int]
 """A place in the order of pairs: the length, and then the smaller and the larger end in one integer."""
@@ -22,7 +22,7 @@ _BLOCKED = 2**62
 
 @kernel(inline=True)
 def time_of(length: float, u: int, v: int) -> Time:
-    return length, np.int64(min(u, v)) << 32 | np.int64(max(u, v))
+    return length, int64(min(u, v)) << 32 | int64(max(u, v))
 
 
 @kernel(inline=True)
@@ -84,7 +84,7 @@ def lacks_paths(network: Network, u: int, v: int, length: float, k: int, flow: F
         if place >= network.stops[end] or _is_late(network.lengths[place], end, network.targets[place], before):
             flow.queues[0, 0], flow.state[SPENT_SIDE], flow.state[SPENT_SIZE] = end, 0, 1
             return True
-    return count_paths(network, np.int64(u), np.int64(v), before, k, flow) < k
+    return count_paths(network, int64(u), int64(v), before, k, flow) < k
 
 
 @kernel(inline=True)

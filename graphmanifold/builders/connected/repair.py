@@ -23,7 +23,7 @@ from graphmanifold.builders.connected.paths import (
     time_of,
 )
 from graphmanifold.builders.live.links import Network
-from graphmanifold.runtime.jit import kernel
+from graphmanifold.runtime.jit import int32, int64, kernel
 
 
 @kernel(allocates=True)
@@ -41,11 +41,11 @@ def find_suspects(
 
     `around` are q's former neighbours, nearest first, `reach` their lengths from q, and `between` from each other.
     """
-    points, radii = [np.int32(0)][:0], [0.0][:0]
+    points, radii = [int32(0)][:0], [0.0][:0]
     removed, flow.state[WORK] = np.empty(k, np.int64), 0
     for j in range(len(around)):
         for i in range(j):
-            x, y = np.int64(around[i]), np.int64(around[j])
+            x, y = int64(around[i]), int64(around[j])
             end, depth = time_of(between[i, j], x, y), 0
             # Each task is (the number of removals, the last of them, the time from which to look).
             tasks = [(0, -1, after(time_of(reach[j], q, y)))]
@@ -63,7 +63,7 @@ def find_suspects(
                         v = _shortest_start(network, x, y, flow) if found < k - depth else y
                         while v != y:
                             tasks.append((depth + 1, v, time))
-                            v = np.int64(flow.links[1, v])
+                            v = int64(flow.links[1, v])
                         break
                     way_out = _first_way_out(network, flow)
                     if depth == k - 1:
@@ -86,7 +86,7 @@ def _shortest_start(network: Network, x: int, y: int, flow: Flow) -> int:
             while v != y:
                 v, steps = flow.links[1, v], steps + 1
             if steps < fewest:
-                best, fewest = np.int64(first), steps
+                best, fewest = int64(first), steps
     return best
 
 

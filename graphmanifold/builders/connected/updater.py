@@ -16,7 +16,7 @@ from graphmanifold.builders.connected.repair import find_suspects
 from graphmanifold.builders.live import Links, OverBudget, Updater
 from graphmanifold.builders.live.links import Network
 from graphmanifold.builders.live.updater import slots_of
-from graphmanifold.runtime.jit import kernel
+from graphmanifold.runtime.jit import int32, kernel
 from graphmanifold.runtime.threads import run_chunks
 from graphmanifold.search.groups import lengths_among
 from graphmanifold.search.live import LivePoints
@@ -196,7 +196,7 @@ def _witness(
     network: Network, u: np.ndarray, v: np.ndarray, lengths: np.ndarray, k: int, flow: Flow, room: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The members of all witnesses with the number of the edge of each, and whether each edge is needed at all."""
-    members, edges, is_needed = [np.int32(0)][:0], [0][:0], np.zeros(len(u), np.bool_)
+    members, edges, is_needed = [int32(0)][:0], [0][:0], np.zeros(len(u), np.bool_)
     for i in range(len(u)):
         is_needed[i] = len(members) <= room and lacks_paths(network, u[i], v[i], lengths[i], k, flow)
         for member in flow.queues[flow.state[SPENT_SIDE], : flow.state[SPENT_SIZE] * is_needed[i]]:

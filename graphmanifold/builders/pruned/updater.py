@@ -13,7 +13,7 @@ from graphmanifold.builders.live import Forests, Links, NearestTable, OverBudget
 from graphmanifold.builders.live.links import Network, find
 from graphmanifold.builders.pruned.rule import TRUSTED, spans_gap
 from graphmanifold.builders.spanning import spanning_forest
-from graphmanifold.runtime.jit import index, kernel
+from graphmanifold.runtime.jit import index, int32, kernel
 from graphmanifold.search import Lists
 from graphmanifold.search.live import LivePoints, with_room
 from graphmanifold.values import Arcs
@@ -130,7 +130,7 @@ def _spread(
 
     A triangle that holds an edge has its other edges at that edge's ends, so only they need another look.
     """
-    places, waiting, stack, top, ends = scratch[0], scratch[1], scratch[2], 0, [np.int32(0)][:0]
+    places, waiting, stack, top, ends = scratch[0], scratch[1], scratch[2], 0, [int32(0)][:0]
     support = np.empty(64, np.int32)
     for v in first:
         stack[top], waiting[v], top = v, True, top + 1

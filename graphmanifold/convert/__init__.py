@@ -1,0 +1,1 @@
+"""A graph in the forms of other libraries, and back."""
