@@ -1,0 +1,158 @@
+"""A state machine that changes a graph in every way, beside a plain dictionary of its points.
+
+For another store, subclass `GraphMachine`, override `make_store`, and pass the class to `run`.
+"""
+
+import numpy as np
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
+
+import graphmanifold as gm
+from tests.streams.probes import assert_geodesics, assert_same_arcs, counting, updating_batches
+
+SEEDS = st.integers(0, 2**16)
+KINDS = {
+    "cloud": lambda random, n: random.normal(size=(n, 2)) * 1.5,
+    "ties": lambda random, n: random.integers(0, 6, (n, 2)) * 1.0,
+    "copies": lambda random, n: random.integers(0, 2, (n, 2)) * 0.75,
+    "line": lambda random, n: random.integers(0, 60, (n, 1)) * [0.5, 0],
+    "clusters": lambda random, n: random.normal(size=(n, 2)) / 2 + 40 * random.integers(0, 2, (n, 2)),
+}
+
+
+class Undo(Exception):
+    pass
+
+
+class GraphMachine(RuleBasedStateMachine):
+    """No read follows a change unless a rule draws one, so that changes also pile up unread."""
+
+    def __init__(self, builder):
+        super().__init__()
+        self.builder, self.graph = builder, None
+        self.points, self.before, self.next_id = {}, {}, 0
+        """The living points by id, the same before the last change, and the next id to be given out."""
+        self.transactions = []
+        """For each open one: its context, and `points` and `before` at its start."""
+
+    def make_store(self):
+        """A new, empty store."""
+        return gm.MemoryStore()
+
+    @initialize(kind=st.sampled_from(list(KINDS)), n=st.sampled_from([30, 45, 14, 2]), seed=SEEDS)
+    def build(self, kind, n, seed):
+        self.kind, X = kind, KINDS[kind](np.random.default_rng(seed), n)
+        self.graph = gm.NeighborhoodGraph(
+            X, self.builder, properties={"tag": 10 * np.arange(n)}, store=self.make_store()
+        )
+        self.points = self.before = dict(enumerate(X))
+        self.next_id = n
+
+    @rule(size=st.sampled_from([1, 3, 1, 8, 25]), seed=SEEDS, other=st.none() | st.sampled_from(list(KINDS)))
+    def insert(self, size, seed, other):
+        X, ids = KINDS[other or self.kind](np.random.default_rng(seed), size), self.next_id + np.arange(size)
+        assert np.array_equal(self.graph.insert(X, properties={"tag": 10 * ids}), ids)
+        self.before, self.points = self.points, self.points | dict(zip(ids.tolist(), X, strict=True))
+        self.next_id += size
+
+    @rule(size=st.sampled_from([1, 3, 1, 6, 1, 2, 0, 1, 10**6]), seed=SEEDS)
+    def delete(self, size, seed):
+        ids = np.random.default_rng(seed).permutation(list(self.points))[:size].astype(int).tolist()
+        self.graph.delete(ids)
+        self.before, self.points = self.points, {id: x for id, x in self.points.items() if id not in ids}
+
+    @rule(steps=st.integers(1, 4), seed=SEEDS)
+    def slide(self, steps, seed):
+        """Both tables are read before and after, so both are repaired."""
+        self.read_geodesics(seed)
+        for step in range(steps):
+            self.insert(1, seed + step, None)
+            self.delete(1, seed + step)
+        self.read_geodesics(seed)
+        self.read_graph()
+
+    @precondition(lambda self: len(self.points) < 10)
+    @rule(seed=SEEDS)
+    def grow_point_by_point(self, seed):
+        for step in range(14):
+            self.insert(1, seed + step, None)
+            self.read_graph()
+
+    @precondition(lambda self: len(self.points) < 20)
+    @rule(seed=SEEDS)
+    def shrink_point_by_point(self, seed):
+        while self.points:
+            self.delete(1, seed)
+            self.read_graph()
+            assert_geodesics(self.graph)
+
+    @precondition(lambda self: len(self.transactions) < 3)
+    @rule()
+    def begin(self):
+        context = self.graph.transaction()
+        context.__enter__()
+        self.transactions.append((context, self.points, self.before))
+
+    @precondition(lambda self: self.transactions)
+    @rule()
+    def commit(self):
+        context, self.before, _ = self.transactions.pop()
+        context.__exit__(None, None, None)
+
+    @precondition(lambda self: self.transactions)
+    @rule()
+    def roll_back(self):
+        context, self.points, self.before = self.transactions.pop()
+        assert not context.__exit__(Undo, Undo(), None)
+
+    @rule()
+    def read_graph(self):
+        assert self.graph.ids.tolist() == list(self.points)
+        assert self.graph.properties["tag"].tolist() == [10 * id for id in self.points]
+        assert np.array_equal(self.graph.points, np.reshape(list(self.points.values()), (-1, 2)))
+        if self.points:
+            assert_same_arcs(self.graph, self.fresh(self.points))
+        else:
+            assert self.graph.neighborhoods().shape == (0, 0)
+
+    @rule(seed=SEEDS)
+    def read_geodesics(self, seed):
+        assert_geodesics(self.graph)
+        if self.points:
+            assert_geodesics(self.graph, [id for id in self.points if id % 4 == seed % 2] or self.graph.ids[-1:])
+
+    @rule()
+    def read_last_change(self):
+        change, old, new = self.graph.last_change, self.fresh_edges(self.before), self.fresh_edges(self.points)
+        assert change.inserted.tolist() == sorted(self.points.keys() - self.before.keys())
+        assert change.deleted.tolist() == sorted(self.before.keys() - self.points.keys())
+        assert list(zip(*change.added_edges, strict=True)) == sorted(new - old)
+        assert list(zip(*change.removed_edges, strict=True)) == sorted(old - new)
+
+    def fresh(self, points):
+        return gm.NeighborhoodGraph(np.array(list(points.values())), self.builder)
+
+    def fresh_edges(self, points):
+        if not points:
+            return set()
+        (u, v, lengths), ids = self.fresh(points).edges(), np.array(list(points))
+        return set(zip(ids[u].tolist(), ids[v].tolist(), lengths.tolist(), strict=True))
+
+    def teardown(self):
+        if self.graph is not None:
+            try:
+                while self.transactions:
+                    self.roll_back()
+                self.read_graph()
+                self.read_last_change()
+            finally:
+                self.graph.close()
+
+
+def run(machine, builder, examples=20, steps=25):
+    """Run a machine class, and return how often each path was taken; see `counting`."""
+    with updating_batches(), counting() as counts:
+        limits = settings(max_examples=examples, stateful_step_count=steps)
+        run_state_machine_as_test(lambda: machine(builder), settings=limits)
+    return counts

@@ -1,0 +1,74 @@
+"""Ways to see which path a change took, and the comparisons with a fresh build."""
+
+import collections
+import contextlib
+from unittest import mock
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+
+import graphmanifold as gm
+from graphmanifold.builders import changes
+from graphmanifold.builders.live import Updater
+from graphmanifold.geodesics import AllPairs, FromSources
+
+BUILDERS = [
+    gm.KNN(3),
+    gm.KNN(3, mutual=True),
+    gm.Epsilon(1.0),
+    gm.KMST(1),
+    gm.KMST(3),
+    gm.KVertexConnected(2),
+    gm.KVertexConnected(3),
+    gm.AdaptiveK(3),
+    gm.PrunedKNN(8),
+    gm.PrunedKNN(3, mutual=False),
+]
+
+
+@contextlib.contextmanager
+def counting():
+    """Count the calls that succeed inside: "updates", "rebuilds", "all pairs repaired" and "sources repaired"."""
+    counts = collections.Counter()
+
+    def counted(owner, attribute, name):
+        original = getattr(owner, attribute)
+
+        def call(*arguments):
+            result = original(*arguments)
+            counts[name] += result is not False
+            return result
+
+        return mock.patch.object(owner, attribute, call)
+
+    with (
+        counted(changes.Follower, "plan", "updates"),
+        counted(changes, "rebuild", "rebuilds"),
+        counted(AllPairs, "_repair", "all pairs repaired"),
+        counted(FromSources, "_repair", "sources repaired"),
+    ):
+        yield counts
+
+
+@contextlib.contextmanager
+def updating_batches(share=0.3):
+    """Inside, batches up to this share of the points go to the updaters, so that small graphs exercise them."""
+    with contextlib.ExitStack() as stack:
+        for kind in Updater.__subclasses__():
+            stack.enter_context(mock.patch.object(kind, "worthwhile", share))
+        yield
+
+
+def assert_same_arcs(graph, fresh):
+    ours, theirs = graph.neighborhoods(), fresh.neighborhoods()
+    for name in "indptr", "indices", "data":
+        assert np.array_equal(getattr(ours, name), getattr(theirs, name)), name
+
+
+def assert_fresh(graph):
+    assert_same_arcs(graph, graph.with_builder(graph.builder))
+
+
+def assert_geodesics(graph, sources=None):
+    expected = dijkstra(graph.lengths(), indices=None if sources is None else graph.rows(sources))
+    np.testing.assert_allclose(graph.geodesics.matrix(sources), expected, rtol=1e-9, atol=0)
