@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits
 
 import graphmanifold as gm
 
-print("Building a graph of the digits. The first run also compiles the kernels, which takes a while.", flush=True)
+print("Building a graph of the digits.", flush=True)
 pixels, digit = load_digits(return_X_y=True)
 graph = gm.NeighborhoodGraph(pixels, properties={"digit": digit})
 print(graph)

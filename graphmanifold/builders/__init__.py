@@ -1,6 +1,7 @@
 """The rules that decide who is whose neighbour."""
 
 from graphmanifold.builders.adaptive import AdaptiveK
+from graphmanifold.builders.approximate import Approximate
 from graphmanifold.builders.base import Builder
 from graphmanifold.builders.connected import KVertexConnected
 from graphmanifold.builders.epsilon import Epsilon
@@ -8,7 +9,17 @@ from graphmanifold.builders.kmst import KMST
 from graphmanifold.builders.knn import KNN
 from graphmanifold.builders.pruned import PrunedKNN
 
-__all__ = ["KMST", "KNN", "AdaptiveK", "Builder", "Epsilon", "KVertexConnected", "PrunedKNN", "default_builder"]
+__all__ = [
+    "KMST",
+    "KNN",
+    "AdaptiveK",
+    "Approximate",
+    "Builder",
+    "Epsilon",
+    "KVertexConnected",
+    "PrunedKNN",
+    "default_builder",
+]
 
 
 def default_builder() -> Builder:

@@ -8,6 +8,7 @@ point searches again only if that could beat its component's best offer. On most
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from graphmanifold.runtime.jit import index, kernel
@@ -69,6 +70,9 @@ class _Search:
         """For each component, the point that makes its first pair to another, or −1."""
         best, bounds = np.full(len(sizes), -1, np.int32), np.full(len(sizes), np.inf)
         needy = self._offer(self.rows[self.labels != sizes.argmax()], best, bounds)
+        if not self.points.is_exact:  # any offer will do, so only a few points of a component without one search
+            needy = needy[bounds[self.labels[needy]] == np.inf]
+            needy = needy[pd.Series(self.labels[needy]).groupby(self.labels[needy]).cumcount().to_numpy() < 32]
         # In a tree, a few searches first give a bound that makes the others short.
         for step in (256, 16, 1) if self.points.has_tree and len(needy) > 2048 else (1,):
             rows = needy[::step].copy()

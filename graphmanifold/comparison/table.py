@@ -1,6 +1,7 @@
 """`compare`."""
 
 import contextlib
+import threading
 import time
 import warnings
 from collections import Counter
@@ -18,10 +19,14 @@ from graphmanifold.embedding import Embedder, Isomap
 from graphmanifold.errors import GraphWarning, InputError, InputTypeError
 from graphmanifold.graph import NeighborhoodGraph
 from graphmanifold.inputs.parameters import check_n_jobs
+from graphmanifold.inputs.tables import is_dask_array
 from graphmanifold.runtime.threads import use_threads
 from graphmanifold.search import Points
 from graphmanifold.values import Arcs
 from graphmanifold.views.components import component_labels
+
+_ONE_AT_A_TIME = threading.RLock()
+"""Python catches warnings for a whole process, so the threads of one worker take turns. Each pair uses its cores."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,6 +66,8 @@ def compare(
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Run every embedder on every builder's graph, and measure each result. Each graph is built once.
+
+    Given a Dask array, each pair is a task for the workers.
 
     Parameters
     ----------
@@ -110,23 +117,35 @@ def compare(
         judge = Judge(base, index, truth, labels, k, sample)
         if is_graph and builders is None:
             rules = {"given" if base.builder is None else _name(base.builder): None}
-        rows = [row for name, rule in rules.items() for row in _rows(base, name, rule, methods, judge, index)]
+        rows = _run_pairs(base, rules, methods, judge, index, as_tasks=is_dask_array(X))
     types = {"edges": "Int64", "components": "Int64"}
     types |= dict.fromkeys(["build_seconds", "embed_seconds", *judge.columns], "float64") | {"collapsed": "boolean"}
     return pd.DataFrame(rows, columns=["builder", "embedder", *types, "warning", "error", "embedding"]).astype(types)
 
 
-def _rows(
+def _run_pairs(
     base: NeighborhoodGraph,
-    name: str,
-    builder: Builder | None,
+    rules: dict[str, Builder | None],
     methods: dict[str, Embedder],
     judge: Judge,
     index: pd.Index | None,
-) -> Iterator[dict[str, Any]]:
-    """One builder's rows. Without a builder, they are those of `base` as it is."""
+    as_tasks: bool,
+) -> list[dict[str, Any]]:
+    """Graphs are built here, one at a time, where their searches can become tasks of their own."""
+    builds = (_build(base, name, rule, judge) for name, rule in rules.items())
+    if not as_tasks:
+        return [_embed(built, name, method, judge, index) for built in builds for name, method in methods.items()]
+    from dask import compute, delayed
+
+    *sent, remote_judge = (delayed(item, traverse=False) for item in [*builds, judge])
+    tasks = [delayed(_embed)(built, *method, remote_judge, index) for built in sent for method in methods.items()]
+    return list(compute(*tasks))
+
+
+def _build(base: NeighborhoodGraph, name: str, builder: Builder | None, judge: Judge) -> tuple[Any, ...]:
+    """What one builder's rows share, its graph, and the judge's geodesics. Without a builder, the graph is `base`."""
     shared: dict[str, Any] = {"builder": name, "warning": "", "error": "", "embedding": None}
-    graph = base
+    graph, geodesics = base, None
     with _noting(shared):
         if builder is not None:
             start = time.perf_counter()
@@ -135,21 +154,25 @@ def _rows(
         arcs = graph.frozen().arcs
         shared |= {"edges": arcs.undirected.nnz // 2, "components": len(np.unique(component_labels(arcs)))}
         geodesics = judge.geodesics(graph)
-    for method_name, method in methods.items():
-        row = shared | {"embedder": method_name}
-        if not row["error"]:
-            with _noting(row):
-                start = time.perf_counter()
-                coordinates = clone(method).fit(graph).embedding_
-                row["embed_seconds"] = time.perf_counter() - start
-                row |= judge.measure(coordinates, geodesics) | {"embedding": Embedding(coordinates, index)}
-        yield row
+    return shared, graph, geodesics
+
+
+def _embed(built: tuple[Any, ...], name: str, method: Embedder, judge: Judge, index: pd.Index | None) -> dict[str, Any]:
+    shared, graph, geodesics = built
+    row = shared | {"embedder": name}
+    if not row["error"]:
+        with _noting(row):
+            start = time.perf_counter()
+            coordinates = clone(method).fit(graph).embedding_
+            row["embed_seconds"] = time.perf_counter() - start
+            row |= judge.measure(coordinates, geodesics) | {"embedding": Embedding(coordinates, index)}
+    return row
 
 
 @contextlib.contextmanager
 def _noting(row: dict[str, Any]) -> Iterator[None]:
     """Errors and warnings go into the row, where it is clear which pair they belong to."""
-    with warnings.catch_warnings(record=True, action="always", category=GraphWarning) as caught:
+    with _ONE_AT_A_TIME, warnings.catch_warnings(record=True, action="always", category=GraphWarning) as caught:
         try:
             yield
         except Exception as error:

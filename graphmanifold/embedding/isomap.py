@@ -14,7 +14,7 @@ from graphmanifold.embedding.scaling import classical_scaling, squares_times, th
 from graphmanifold.embedding.warn import warn
 from graphmanifold.embedding.working import Needs, Working
 from graphmanifold.errors import FlatAxisWarning
-from graphmanifold.geodesics import AllPairs, FromSources
+from graphmanifold.geodesics import AllPairs, FromSources, shortest_paths
 from graphmanifold.geodesics.landmarks import spread_landmarks
 from graphmanifold.geodesics.table import require_table
 from graphmanifold.graph import NeighborhoodGraph
@@ -22,11 +22,14 @@ from graphmanifold.inputs.parameters import check_integer
 from graphmanifold.inputs.tables import read_table
 from graphmanifold.linalg import Eigenpairs
 from graphmanifold.runtime.memory import fits
+from graphmanifold.runtime.threads import run_chunks
 from graphmanifold.search import Points
 from graphmanifold.search.copies import first_equal_rows
 from graphmanifold.values import Arcs
 
 _CURE = "Use landmarks, such as Isomap(landmarks=200), whose table is that many rows."
+_MOST_IN_FLOAT64 = 2**26
+"""A larger table of landmarks is kept in float32, whose rounding is far below the error of the method."""
 
 
 class Isomap(Embedder):
@@ -84,18 +87,21 @@ class Isomap(Embedder):
     def _graph_of(self, X: Any) -> NeighborhoodGraph:
         """Refuse before the search, which may be long. Only distinct points need a row."""
         n = X.shape[0] if len(getattr(X, "shape", ())) == 2 else 0
-        if not fits(8.0 * min(self.landmarks or n, n) * n) and self.metric != "precomputed":
+        size = 4 if (self.landmarks or n) < n else 8
+        if not fits(size * min(self.landmarks or n, n) * n) and self.metric != "precomputed":
             n = len(np.unique(first_equal_rows(read_table(X).values)))
-            require_table(min(self.landmarks or n, n), n, _CURE)
+            require_table(min(self.landmarks or n, n), n, _CURE, size)
         return super()._graph_of(X)
 
     def _solve(self, working: Working) -> Solution:
         edges, n = working.arcs.undirected, working.arcs.n_rows
         m = min(self.landmarks or n, n)
         kind, table = AllPairs if m == n else FromSources, getattr(working.last, "table", None)
-        table = table if isinstance(table, kind) else kind()
+        table = table if type(table) is kind else kind()
+        if m < n and m * n > _MOST_IN_FLOAT64 and 1e-20 < edges.data.max() < 1e20:
+            table = _Rounded()
         if not table.values.size:
-            require_table(m, n, _CURE)
+            require_table(m, n, _CURE, size=4 if isinstance(table, _Rounded) else 8)
         place = _Placer(table, working.ids, edges, spread_landmarks(edges, m) if m < n else None)
         pairs = classical_scaling(*place.among_sources(), self.n_components, working.guess if m == n else None)
         is_flat = pairs.values <= 1e-12 * pairs.values[0]
@@ -109,6 +115,14 @@ class Isomap(Embedder):
             coordinates = place.of_all(coordinates)
             pairs = Eigenpairs(pairs.values, coordinates)
         return Solution(coordinates, pairs, place)
+
+
+class _Rounded(FromSources):
+    """Geodesics that are computed in float64 and kept in float32. They are too coarse to repair."""
+
+    def follow(self, ids: np.ndarray, edges: sparse.csr_array, sources: np.ndarray | None = None) -> None:
+        if not self.values.size:
+            self.values = shortest_paths(edges, sources, dtype=np.float32)
 
 
 @dataclass
@@ -128,7 +142,8 @@ class _Placer:
         self.table.follow(self.ids, self.edges, self.landmarks)
         if isinstance(self.table, AllPairs):
             return self.table.values, self.table.slots
-        return self.table.values.take(cast(np.ndarray, self.landmarks), axis=1), np.arange(len(self.table.values))
+        among = self.table.values.take(cast(np.ndarray, self.landmarks), axis=1).astype(np.float64)
+        return among, np.arange(len(among))
 
     @cached_property
     def means(self) -> np.ndarray:
@@ -147,8 +162,11 @@ class _Placer:
     def of_all(self, of_landmarks: np.ndarray) -> np.ndarray:
         inverse = _inverse(of_landmarks)
         sums = np.zeros((len(inverse), self.table.values.shape[1]))
-        for factors, row in zip(inverse.T, self.table.values, strict=True):
-            sums += factors[:, None] * (row * row)
+
+        def work(start: int, stop: int) -> None:
+            sums[:, start:stop] = inverse @ np.square(self.table.values[:, start:stop], dtype=np.float64)
+
+        run_chunks(work, sums.shape[1], 2**18 // inverse.shape[1])
         return (inverse @ self.means - sums.T) / 2
 
 

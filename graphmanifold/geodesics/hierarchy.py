@@ -7,7 +7,7 @@ Every shortest path then has a twin that climbs in rank and descends, so one swe
 import numpy as np
 from scipy import sparse
 
-from graphmanifold.geodesics.lanes import Adjacency, adjacency, relax
+from graphmanifold.geodesics.lanes import Adjacency, relax, renumbered
 from graphmanifold.runtime.jit import index, kernel
 from graphmanifold.runtime.threads import run_interruptibly
 
@@ -20,10 +20,8 @@ def build_hierarchy(edges: sparse.csr_array) -> tuple[np.ndarray, Adjacency]:
 def _build(edges: sparse.csr_array) -> tuple[np.ndarray, Adjacency]:
     import pymetis
 
-    dissection = pymetis.nested_dissection(pymetis.CSRAdjacency(edges.indptr, edges.indices))
-    order, ranks = np.asarray(dissection[0]), np.asarray(dissection[1], np.int32)
-    rows = edges[order]
-    graph = adjacency(rows)._replace(targets=ranks[rows.indices])
+    order = np.asarray(pymetis.nested_dissection(pymetis.CSRAdjacency(edges.indptr, edges.indices))[0])
+    ranks, graph = renumbered(edges, order)
     offsets = np.zeros(len(order) + 1, np.int64)
     _fill_in(graph, offsets[1:], np.empty(0, np.int32), np.empty(0))
     offsets = np.cumsum(offsets)

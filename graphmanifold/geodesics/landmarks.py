@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from graphmanifold.geodesics.dijkstra import dijkstra
-from graphmanifold.geodesics.lanes import adjacency
+from graphmanifold.geodesics.lanes import renumbered
+from graphmanifold.geodesics.piles import lower_from
+from graphmanifold.linalg.dissection import layers
 from graphmanifold.runtime.progress import progress
 
 
@@ -13,12 +14,13 @@ def spread_landmarks(edges: sparse.csr_array, count: int) -> np.ndarray:
 
     Each search visits only the vertices that its landmark wins, so all together cost about log(count) full ones.
     """
-    graph, n = adjacency(edges), edges.shape[0]
-    landmarks, distances, parents = np.zeros(count, np.int32), np.full(n, np.inf), np.empty(n, np.int32)
+    order = layers(edges).order
+    places, graph = renumbered(edges, order)
+    landmarks, distances = np.full(count, places[0]), np.full(len(order), np.inf)
     with progress("Choosing landmarks", count) as advance:
         for i in range(1, count):
-            dijkstra(graph, int(landmarks[i - 1]), -1, distances, parents)
+            lower_from(graph, int(landmarks[i - 1]), distances)
             distances[landmarks[i - 1]] = -1  # never again, even if all that are left are at distance zero
-            landmarks[i] = distances.argmax()
+            landmarks[i] = places[order[distances == distances.max()].min()]
             advance(1)
-    return np.sort(landmarks)
+    return np.sort(order[landmarks])

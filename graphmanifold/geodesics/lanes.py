@@ -23,6 +23,13 @@ def adjacency(matrix: sparse.csr_array) -> Adjacency:
     )
 
 
+def renumbered(matrix: sparse.csr_array, order: np.ndarray) -> tuple[np.ndarray, Adjacency]:
+    """The place of each vertex in an order, and the graph between places."""
+    places, rows = np.empty(len(order), np.int32), matrix[order]
+    places[order] = np.arange(len(order))
+    return places, adjacency(rows)._replace(targets=places[rows.indices])
+
+
 def empty_lanes(n: int) -> np.ndarray:
     return aligned_empty(n, LANES)
 

@@ -6,17 +6,22 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from graphmanifold.geodesics.dijkstra import dijkstra
 from graphmanifold.geodesics.hierarchy import build_hierarchy, run_sweeps
-from graphmanifold.geodesics.lanes import LANES, adjacency, empty_lanes, write_rows
+from graphmanifold.geodesics.lanes import LANES, adjacency, empty_lanes, renumbered, write_rows
+from graphmanifold.geodesics.piles import lower_from
 from graphmanifold.geodesics.waves import nearby_order, run_waves
 from graphmanifold.linalg.dissection import Layers, layers
 from graphmanifold.runtime.memory import require_memory
 from graphmanifold.runtime.threads import run_chunks
 
+_MOST_CONTRACTED = 100_000
+"""METIS cannot be interrupted, and takes about a second for this many vertices."""
 
-def require_table(rows: int, n: int, cure: str = "Ask for chosen sources (landmarks): matrix(sources=ids).") -> None:
-    require_memory(8.0 * rows * n, f"A table of {rows:,} × {n:,} geodesics", cure)
+
+def require_table(
+    rows: int, n: int, cure: str = "Ask for chosen sources (landmarks): matrix(sources=ids).", size: int = 8
+) -> None:
+    require_memory(float(size) * rows * n, f"A table of {rows:,} × {n:,} geodesics", cure)
 
 
 def shortest_paths(
@@ -24,25 +29,27 @@ def shortest_paths(
     sources: np.ndarray | None = None,
     method: str | None = None,
     room: tuple[int, int] = (0, 0),
+    dtype: type = np.float64,
 ) -> np.ndarray:
     """The distance from each source (by default, each row) to each row; infinite between components.
 
-    `method` is "dijkstra", "waves" or "hierarchy". All give the same table, up to rounding. It gets `room`
+    `method` is "piles", "waves" or "hierarchy". All give the same table, up to rounding. It gets `room`
     more rows and columns, of zeros.
     """
     n = edges.shape[0]
     sources = np.arange(n, dtype=np.int32) if sources is None else sources.astype(np.int32)
-    require_table(len(sources), n)
-    table, graph = np.zeros((len(sources) + room[0], n + room[1])), adjacency(edges)
+    require_table(len(sources), n, size=np.dtype(dtype).itemsize)
+    table: np.ndarray = np.zeros((len(sources) + room[0], n + room[1]), dtype)
     if not len(sources):
         return table
     walk = layers(edges)
     method = method or _choose_method(edges, len(sources), walk)
-    if method == "dijkstra":
+    if method == "piles":
+        places, graph = renumbered(edges, walk.order)  # so that a front is near itself in memory
 
         def one(row: int, _: int) -> None:
-            table[row, :n] = np.inf
-            dijkstra(graph, int(sources[row]), -1, table[row], np.empty(n, np.int32))
+            lower_from(graph, int(places[sources[row]]), distances := np.full(n, np.inf))
+            table[row, :n] = distances.take(places)
 
         run_chunks(one, len(sources), 1, "Shortest paths")
         return table
@@ -50,7 +57,7 @@ def shortest_paths(
     if method == "hierarchy":
         run, (places, graph), rows = run_sweeps, build_hierarchy(edges), np.arange(len(sources))
     else:
-        run, places = run_waves, np.arange(n, dtype=np.int32)
+        run, places, graph = run_waves, np.arange(n, dtype=np.int32), adjacency(edges)
         rows = np.argsort(np.argsort(nearby_order(graph, walk.order))[sources])
     scratch = threading.local()
 
@@ -69,8 +76,10 @@ def _choose_method(edges: sparse.csr_array, sources: int, walk: Layers) -> str:
     """By estimates in nanoseconds. Waves need sources that are near each other, and so need many."""
     n, arcs = edges.shape[0], edges.nnz
     costs = {
-        "dijkstra": sources * (90.0 * n + 4.0 * arcs),
+        "piles": sources * (30.0 * n + 2.0 * arcs),
         "hierarchy": 1e6 + 1000.0 * arcs + 0.5 * walk.elimination_work + sources * (n + 0.2 * arcs),
         "waves": sources * arcs * 0.12 * walk.depth**0.6 * min(n / sources, LANES) ** 0.4,
     }
-    return min(costs, key=costs.__getitem__) if arcs else "dijkstra"
+    if n > _MOST_CONTRACTED:
+        del costs["hierarchy"]
+    return min(costs, key=costs.__getitem__) if arcs else "piles"

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from graphmanifold.errors import InputError, InputTypeError
+from graphmanifold.runtime.memory import require_memory
 
 Matrix: TypeAlias = Any
 """A 2-d `numpy.ndarray` or a `scipy.sparse.csr_array`."""
@@ -24,6 +25,8 @@ class Table:
     values: Matrix
     index: pd.Index | None = None
     columns: pd.Index | None = None
+    remote: Any = None
+    """The Dask array that the values came in, if they did."""
 
     def name_rows(self, rows: Any) -> str:
         return listing("row", rows if self.index is None else self.index[rows])
@@ -58,14 +61,22 @@ def listing(noun: str, items: Iterable[Any], most: int = 5) -> str:
     return f"{noun} {words[0]}" if len(words) == 1 else f"{noun}s {', '.join(words[:-1])} and {words[-1]}"
 
 
+def is_dask_array(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__") and hasattr(X, "rechunk")
+
+
 def read_table(X: Any) -> Table:
     """Check and copy `X`. A read-only memory map is not copied, and a sparse matrix stays sparse."""
+    if is_dask_array(X) and X.nbytes > 0:  # not if its size is unknown
+        require_memory(2.0 * X.nbytes, "Gathering this Dask array", "The client must hold the points and their graph.")
     if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
         X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):
         table = Table(_frame_values(X), X.index.copy(deep=True), X.columns.copy(deep=True))
     else:
-        table = Table(_sparse_values(X) if sparse.issparse(X) else _array_values(X))
+        table = Table(
+            _sparse_values(X) if sparse.issparse(X) else _array_values(X), remote=X if is_dask_array(X) else None
+        )
     for count, noun in zip(table.values.shape, ("sample", "feature"), strict=True):
         if not count:
             raise InputError(f"X is empty: 0 {noun}(s) (shape={table.values.shape}) while a minimum of 1 is required.")

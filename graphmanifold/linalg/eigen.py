@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from graphmanifold.errors import ConvergenceError
+from graphmanifold.errors import ConvergenceError, TooLargeError
 from graphmanifold.linalg.cholesky import Cholesky
 from graphmanifold.linalg.dissection import layers
 from graphmanifold.linalg.krylov import Operator, Ritz, lanczos, project_out
@@ -27,7 +27,8 @@ _ACCEPTED = 1e-7
 """The largest residual that is returned, relative to the matrix."""
 _EPS = float(np.finfo(float).eps)
 _MOST_STEPS = 500
-_MOST_PRODUCTS = 100_000
+_MOST_NANOSECONDS = 2e11
+"""The estimated time after which polynomials are given up."""
 
 
 class Eigenpairs(NamedTuple):
@@ -135,16 +136,23 @@ def _sparse(
     matrix = sparse.csr_array((rows.data, places[rows.indices], rows.indptr), shape=rows.shape)
     null, start = null[walk.order], start.take(walk.order, axis=1)
     product = 0.5 * len(start) * (matrix.nnz + 8 * len(null)) + 5000  # nanoseconds
-    budget = (0.06 * walk.elimination_work + 100 * matrix.nnz) / product
+    direct, most = 0.04 * walk.elimination_work + 100 * matrix.nnz, _MOST_NANOSECONDS / product
+    budget = min(direct / product, most)
     is_done, following = False, np.inf
-    if budget > (15 * walk.depth if order == 2 else 40 * walk.depth**2):
-        start, is_done = _by_polynomials(matrix, bound, null, start, min(budget, _MOST_PRODUCTS))
+    # With fewer axes than the data has dimensions, an operator of order 4 may well have the gaps of a Laplacian.
+    if budget > walk.depth * (15 if order == 2 else min(40 * walk.depth, 100 if direct > 1e9 else np.inf)):
+        start, is_done = _by_polynomials(matrix, bound, null, start, budget)
     if not is_done:
         factor = Cholesky(matrix)
         if fits(factor.bytes):
             start, following = _by_inverse(factor, bound, null, start)
+        elif budget == most or not (result := _by_polynomials(matrix, bound, null, start, most))[1]:
+            raise TooLargeError(
+                f"The eigenproblem is too ill-conditioned to iterate on, and factorising it would take "
+                f"{factor.bytes / 1e9:,.1f} GB. Use fewer points, or LaplacianEigenmaps or Isomap with landmarks."
+            )
         else:
-            start, _ = _by_polynomials(matrix, bound, null, start, _MOST_PRODUCTS)
+            start = result[0]
     return start.take(places, axis=1), following
 
 
@@ -191,21 +199,23 @@ def _by_polynomials(
     """
     ritz = _iterate(lambda block: -multiply(matrix, block), vectors, null, lambda ritz: False, 4)
     vectors, highest = ritz.vectors, -ritz.values[len(vectors) - 1]
-    while budget > 0:
-        edge = min(max(1.5 * highest, 1e-7 * bound), (highest + bound) / 2)
-        degree = int(min(2 * np.sqrt(bound / edge), 1000))
+    with progress("Solving the eigenproblem") as advance:
+        while budget > 3 * np.sqrt(bound / max(highest, _EPS * bound)):  # else it cannot be enough
+            edge = min(max(1.5 * highest, 1e-7 * bound), (highest + bound) / 2)
+            degree = int(min(2 * np.sqrt(bound / edge), 1000))
 
-        def apply(block: np.ndarray, edge: float = edge, degree: int = degree) -> np.ndarray:
-            return chebyshev(matrix, block, edge, bound, degree)
+            def apply(block: np.ndarray, edge: float = edge, degree: int = degree) -> np.ndarray:
+                return chebyshev(matrix, block, edge, bound, degree)
 
-        for step, ritz in enumerate(lanczos(apply, vectors, null)):
-            budget -= degree
-            is_done = bool(np.all(ritz.errors <= TOLERANCE * ritz.values[: len(vectors)]))
-            if is_done or budget <= 0 or step % 4 == 3:
-                vectors = ritz.vectors
-                highest = float(vectors[-1] @ (matrix @ vectors[-1]))
-                if is_done:
-                    return vectors, True
-                if budget <= 0 or 1e-7 * bound < edge > 4 * highest:
-                    break
+            for step, ritz in enumerate(lanczos(apply, vectors, null)):
+                budget -= degree
+                advance(degree)
+                is_done = bool(np.all(ritz.errors <= TOLERANCE * ritz.values[: len(vectors)]))
+                if is_done or budget <= 0 or step % 4 == 3:
+                    vectors = ritz.vectors
+                    highest = float(vectors[-1] @ (matrix @ vectors[-1]))
+                    if is_done:
+                        return vectors, True
+                    if budget <= 0 or 1e-7 * bound < edge > 4 * highest:
+                        break
     return vectors, False

@@ -4,13 +4,16 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
+from numba.core import event
 
 from graphmanifold.runtime import simd
+from graphmanifold.runtime.progress import is_watched
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -59,6 +62,27 @@ def kernel(
         return cast(F, compiled)
 
     return decorate if function is None else decorate(function)
+
+
+class _Notice(event.Listener):
+    """Tell a person who is watching, once, why the first run is slow."""
+
+    is_given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.is_given and hasattr(started.data["dispatcher"], "source_digest") and is_watched():
+            self.is_given = True
+            print(
+                "graphmanifold is compiling the kernels that this needs. They are cached for later runs.",
+                file=sys.stderr,
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+_NOTICE = _Notice()
+event.register("numba:compile", _NOTICE)
 
 
 def _digest(function: Callable[..., Any]) -> str:

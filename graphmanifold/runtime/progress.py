@@ -19,7 +19,7 @@ def progress(title: str | None, total: int | None = None) -> Iterator[Callable[[
         done += steps
         if bar is not None:
             bar.update(steps)
-        elif title and time.monotonic() - started >= DELAY and _is_watched():
+        elif title and time.monotonic() - started >= DELAY and is_watched():
             from tqdm import tqdm
 
             bar = tqdm(desc=title, total=total, initial=done, leave=False, unit="", miniters=0)
@@ -32,5 +32,5 @@ def progress(title: str | None, total: int | None = None) -> Iterator[Callable[[
             bar.close()
 
 
-def _is_watched() -> bool:
+def is_watched() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

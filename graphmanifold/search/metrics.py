@@ -14,9 +14,12 @@ from graphmanifold.inputs.parameters import check_choice, check_number
 from graphmanifold.inputs.tables import LARGEST, Matrix, Table
 from graphmanifold.search import formulas
 from graphmanifold.search.formulas import ARC, HALF, PLAIN, POWER, ROOT, Absolutes, Formula, Largest, Powers, Squares
+from graphmanifold.search.lazy import UnitRows, gathered
 
 Coordinates: TypeAlias = Any
 """Rows in the form that a metric measures. They have a `shape`, and can be indexed by a slice or an array of rows."""
+
+_MOST_COPIED = 2**25
 
 
 class Metric(ABC):
@@ -72,6 +75,8 @@ class Minkowski(Metric):
     def coordinates(self, table: Table) -> Matrix:
         if (power := self.formula.p / 4) > 1 and table.magnitude() > (high := LARGEST ** (1 / power)):
             table.refuse(lambda x: np.abs(x * 1.0) > high, f"a value beyond ±{high:g}", "Rescale it, or lower p.")
+        if self.project is not None and _is_large_and_narrow(table.values):
+            return UnitRows(table, self.project)
         values = table.values if self.project is None else self.project(table)
         if sparse.issparse(values):
             return values.astype(np.float64, copy=False)
@@ -82,7 +87,7 @@ class Minkowski(Metric):
         if sparse.issparse(a):
             formulas.sparse_pairs(self.formula, (a.indptr, a.indices, a.data), u, (b.indptr, b.indices, b.data), v, out)
         else:
-            formulas.dense_pairs(self.formula, a, u, b, v, out)
+            formulas.dense_pairs(self.formula, *gathered(a, u), *gathered(b, v), out)
         return out
 
     def block(self, a: Matrix, b: Matrix) -> np.ndarray:
@@ -91,6 +96,13 @@ class Minkowski(Metric):
         out = np.empty((len(a), len(b)))
         formulas.dense_block(self.formula, a, np.ascontiguousarray(b.T), out)
         return out
+
+
+def _is_large_and_narrow(values: Matrix) -> bool:
+    """Whether a float64 copy would be a burden: the points are many and wide, and small in dtype or on disk."""
+    if sparse.issparse(values) or values.size <= _MOST_COPIED or values.shape[1] <= 64:
+        return False
+    return values.itemsize < 8 or not values.flags.writeable
 
 
 def _refuse_rows(table: Table, is_bad: np.ndarray, fault: str, metric: str) -> None:
@@ -170,7 +182,7 @@ class Function(Metric):
             table.refuse(lambda x: x < 0, "a negative value", "The jensenshannon metric compares distributions.")
         if self.function == "dice":
             table.refuse(lambda x: (x != 0) & (x != 1), "a value other than 0 or 1", "The dice metric compares sets.")
-        return values.astype(np.float64, copy=False)
+        return values.astype(np.float64, copy=False) if sparse.issparse(values) else values
 
     def pairs(self, a: Matrix, u: np.ndarray, b: Matrix, v: np.ndarray) -> np.ndarray:
         runs = np.split(np.arange(len(u)), np.flatnonzero(np.diff(u)) + 1)
@@ -187,6 +199,7 @@ class Function(Metric):
 
     def _measure(self, a: Matrix, b: Matrix, in_order: bool) -> np.ndarray:
         """Rounding may depend on which row comes first. With `in_order`, a pair has one length from either end."""
+        a, b = a.astype(np.float64, copy=False), b.astype(np.float64, copy=False)
         if callable(self.function):
             ours, theirs = ([m[[i]] if sparse.issparse(m) else m[i] for i in range(m.shape[0])] for m in (a, b))
             lists = [[self._call(x, y, in_order) for y in theirs] for x in ours]
@@ -232,6 +245,8 @@ class Precomputed(Metric):
 
     def admit(self, table: Table) -> Table:
         """Rounding often leaves such a matrix a little asymmetric; the larger of two entries is kept."""
+        if table.remote is not None:
+            raise InputError("Precomputed distances cannot come in a Dask array. Give the points, or compute it.")
         matrix = self.coordinates(table).matrix
         if matrix.shape[0] != matrix.shape[1]:
             raise InputError(f"Precomputed distances must be a square matrix, but X has the shape {matrix.shape}.")

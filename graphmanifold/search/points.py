@@ -12,9 +12,11 @@ from graphmanifold.runtime.threads import run_chunks
 from graphmanifold.search.copies import first_equal_rows
 from graphmanifold.search.formulas import Squares
 from graphmanifold.search.kdtree import TreeSearch
+from graphmanifold.search.lazy import UnitRows
 from graphmanifold.search.lists import Lists, empty_lists, excluding
 from graphmanifold.search.metrics import Coordinates, Metric, Minkowski
 from graphmanifold.search.tiles import TileSearch
+from graphmanifold.search.tiles.tasks import TaskSearch
 from graphmanifold.values.arcs import Arcs, read_only
 from graphmanifold.values.order import NOBODY
 
@@ -26,14 +28,17 @@ class Points:
     does not depend on the search method, which is chosen from the data, or on the number of threads.
     """
 
-    def __init__(self, coordinates: Coordinates, metric: Metric) -> None:
+    is_exact = True
+
+    def __init__(self, coordinates: Coordinates, metric: Metric, remote: Any = None) -> None:
+        self._remote = remote
         self.coordinates = coordinates
         """The rows in the form that the metric measures. Shared: do not change them."""
         self.metric = metric
 
     @classmethod
     def from_table(cls, table: Table, metric: Metric) -> Self:
-        return cls(metric.coordinates(table), metric)
+        return cls(metric.coordinates(table), metric, table.remote)
 
     def __len__(self) -> int:
         return int(self.coordinates.shape[0])
@@ -65,7 +70,7 @@ class Points:
         """Other rows, made comparable with these points."""
         if sparse.issparse(self.coordinates):
             table = Table(sparse.csr_array(table.values.astype(np.float64)), table.index, table.columns)
-        elif sparse.issparse(table.values) and isinstance(self.coordinates, np.ndarray):
+        elif sparse.issparse(table.values) and isinstance(self.coordinates, np.ndarray | UnitRows):
             table = Table(table.values.toarray(), table.index, table.columns)
         return self.from_table(table, self.metric)
 
@@ -205,6 +210,8 @@ class Points:
                 tile_cost = 0.15 + d * (0.016 if isinstance(self.metric.formula, Squares) else 0.1)
                 if tree.points_scanned() * (2 + 0.3 * d) < n / 2 * tile_cost:  # nanoseconds for each point
                     return tree
+        if self._remote is not None:
+            return TaskSearch(self.metric, self.coordinates, self._remote)
         return TileSearch(self.metric, self.coordinates)
 
 

@@ -13,7 +13,7 @@ from graphmanifold.runtime.threads import use_threads
 from tests import reference
 from tests.reference import KINDS, awkward_points
 
-METHODS = "dijkstra", "waves", "hierarchy", None
+METHODS = "piles", "waves", "hierarchy", None
 
 
 def assert_all_methods(graph, sources):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from graphmanifold.errors import ConvergenceError
+from graphmanifold.errors import ConvergenceError, TooLargeError
 from graphmanifold.linalg import eigen, largest_eigenpairs, smallest_eigenpairs
 from graphmanifold.linalg.dissection import Layers
 from graphmanifold.linalg.products import chebyshev
@@ -88,9 +88,15 @@ def test_thin_graphs_are_factorised_and_thick_ones_are_not(monkeypatch, dimensio
 
 
 def test_a_solve_that_stops_early_raises(monkeypatch):
-    monkeypatch.setattr(eigen, "fits", lambda _: False)
-    monkeypatch.setattr(eigen, "_MOST_PRODUCTS", 1)
+    monkeypatch.setattr(eigen, "_MOST_STEPS", 2)
     with pytest.raises(ConvergenceError, match="residual"):
+        smallest_eigenpairs(laplacian(GRAPHS["thin"]()), np.ones(400), 2, 2)
+
+
+def test_what_can_be_neither_iterated_nor_factorised_is_refused(monkeypatch):
+    monkeypatch.setattr(eigen, "fits", lambda _: False)
+    monkeypatch.setattr(eigen, "_MOST_NANOSECONDS", 1)
+    with pytest.raises(TooLargeError, match="fewer points"):
         smallest_eigenpairs(laplacian(GRAPHS["thin"]()), np.ones(400), 2, 2)
 
 

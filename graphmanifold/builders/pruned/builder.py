@@ -16,6 +16,8 @@ from graphmanifold.search import Points
 from graphmanifold.values import Arcs
 
 _THIN_BELOW = 3.0
+_PLENTY = 100_000
+"""From this many points on, wide patches gain little, and their matrices outgrow memory."""
 
 
 class PrunedKNN(Builder):
@@ -32,7 +34,7 @@ class PrunedKNN(Builder):
     Parameters
     ----------
     k : int or None
-        None takes 30 if the intrinsic dimension of the data is below 3, and otherwise 12.
+        None takes 30 for fewer than 100,000 points whose intrinsic dimension is below 3, and otherwise 12.
     mutual : bool or None
         Whether step 2 takes only pairs that are among each other's 5 nearest. None means True, except where k is
         None too and the dimension is 3 or more: there mutual pairs are scarce, and would leave little but the tree.
@@ -57,7 +59,9 @@ class PrunedKNN(Builder):
         if self.k is not None:
             return self
         is_thin = intrinsic_dimension(points) < _THIN_BELOW
-        return clone(self).set_params(k=30 if is_thin else 12, mutual=is_thin if self.mutual is None else self.mutual)
+        return clone(self).set_params(
+            k=30 if is_thin and len(points) < _PLENTY else 12, mutual=is_thin if self.mutual is None else self.mutual
+        )
 
     def build(self, points: Points) -> Arcs:
         k, mutual = self.settings(points)

@@ -21,7 +21,7 @@ def prune(points: Points, nearest: Lists, k: int, mutual: bool, tree: Edges) -> 
         run_chunks(lambda start, stop: _accept_mutual(nearest.rows, order[start:stop], accepted), n, 2**16)
     else:
         accepted[:, :TRUSTED] = True
-    u, v = np.r_[tree.u, tree.v], np.r_[tree.v, tree.u]
+    u, v = np.concatenate([tree.u, tree.v]), np.concatenate([tree.v, tree.u])
     is_listed = np.zeros(len(u), bool)
     run_chunks(lambda a, b: _accept_pairs(nearest.rows, u[a:b], v[a:b], accepted, is_listed[a:b]), len(u), 2**17)
     # The seeds that are no candidates: long edges of the tree, and trusted arcs if k is small.

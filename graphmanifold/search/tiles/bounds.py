@@ -67,22 +67,33 @@ class Products:
         if sparse.issparse(coordinates):
             rows, squares = coordinates, coordinates.power(2).sum(axis=1)
         else:
-            rows, squares = np.empty(coordinates.shape, self.dtype), np.empty(len(coordinates))
+            # float32 rows are centred once. float64 ones serve only close calls, and are centred tile by tile.
+            is_kept = self.dtype == np.float32
+            rows, squares = (
+                np.empty(coordinates.shape, self.dtype) if is_kept else coordinates,
+                np.empty(len(coordinates)),
+            )
 
             def work(start: int, stop: int) -> None:
-                _centre(coordinates[start:stop], self.centre, self.scale, rows[start:stop], squares[start:stop])
+                squares[start:stop] = self._centred(coordinates[start:stop], rows[start:stop] if is_kept else None)[1]
 
-            run_chunks(work, len(rows), 2**20 // rows.shape[1])
+            run_chunks(work, len(squares), 2**20 // rows.shape[1])
         underflow = 4 * rows.shape[1] * float(np.finfo(self.dtype).tiny)
         return Side(rows, (squares * (1 - self.error) / 2 - underflow).astype(self.dtype))
 
     def tile(self, a: Side, rows: slice, columns: slice) -> np.ndarray:
         if not sparse.issparse(a.rows):
-            return a.rows[rows] @ self.points.rows[columns].T
+            x, y = a.rows[rows], self.points.rows[columns]
+            return x @ y.T if self.dtype == np.float32 else self._centred(x)[0] @ self._centred(y)[0].T
         out, b = np.zeros((rows.stop - rows.start, columns.stop - columns.start)), self.by_column
         offsets = a.rows.indptr[rows.start : rows.stop + 1]
         _sparse_products((offsets, a.rows.indices, a.rows.data), (b.indptr, b.indices, b.data), columns.start, out)
         return out
+
+    def _centred(self, rows: np.ndarray, out: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        out, squares = np.empty(rows.shape, self.dtype) if out is None else out, np.empty(len(rows))
+        _centre(rows, self.centre, self.scale, out, squares)
+        return out, squares
 
     def key(self, lengths: np.ndarray) -> np.ndarray:
         totals = np.empty(len(lengths))

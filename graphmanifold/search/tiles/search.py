@@ -63,7 +63,7 @@ class TileSearch:
             u, v = (np.nonzero(listed)[0] + start).astype(np.int32), rows[listed]
             offer_pairs(lists, exclusions, u, v, self.metric.pairs(queries, u, self.points, v))
 
-        run_chunks(measure, m, 2**22 // (k * self.metric.cost(self.points)))
+        run_chunks(measure, m, 2**21 // (short.rows.shape[1] * self.metric.cost(self.points)))
         # A point off the shortlist has a bound of at least the last one there.
         doubted = np.flatnonzero(
             (short.rows[:, -1] != NOBODY) & (short.lengths[:, -1] <= bounds.key(lists.lengths[:, -1]))

@@ -1,0 +1,72 @@
+"""Any builder, on approximate neighbours."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from graphmanifold.builders.base import Builder, check_is_builder, run_builder
+from graphmanifold.builders.pruned import PrunedKNN
+from graphmanifold.inputs.parameters import check_integer, check_number
+from graphmanifold.runtime.threads import use_threads
+from graphmanifold.search import Points
+from graphmanifold.search.approximate import ApproximatePoints
+from graphmanifold.values import Arcs
+
+
+class Approximate(Builder):
+    """Another builder, with an approximate search for the nearest points. It needs the `ann` extra.
+
+    Lengths stay true, and builders that connect still do, but some arcs go to a point that is not quite the nearest.
+    Where it cannot gain (few points, low dimension, or no structure to use) the search is exact. Every change is a
+    rebuild.
+
+    Parameters
+    ----------
+    builder : Builder, optional
+        By default `PrunedKNN()`.
+    recall : float from 0 to 1
+        The share of the true nearest points to find. The search is tuned to it on a sample.
+
+    Examples
+    --------
+    >>> import graphmanifold as gm
+    >>> graph = gm.NeighborhoodGraph(gm.datasets.s_curve(300)[0], gm.Approximate(gm.KNN(10)))
+    >>> graph.builder.measured_recall(graph)
+    1.0
+    """
+
+    def __init__(self, builder: Builder | None = None, recall: float = 0.95) -> None:
+        self.builder = builder
+        self.recall = recall
+
+    def choose(self, points: Points) -> Self:
+        chosen = self._inner().choose(self._loosened(points))
+        return self if chosen is self.builder else clone(self).set_params(builder=chosen)
+
+    def build(self, points: Points) -> Arcs:
+        return run_builder(self._inner(), self._loosened(points))
+
+    def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
+        return self._inner().attach(points, arcs, queries)
+
+    def measured_recall(self, graph: Any, k: int = 10, sample: int = 2000) -> float:
+        """The share of a graph's arcs, among each row's k shortest, that are as short as an exact search allows.
+
+        It is measured on a sample other than the one that tuned the search. For `KNN` it is the usual recall. For a
+        builder that passes over near points on purpose, it counts those as missed too.
+        """
+        frozen, k = graph.frozen(), check_integer("k", k)
+        points = frozen.points_for("measured_recall")
+        rows = np.random.default_rng(1).permutation(len(points))[: check_integer("sample", sample)]
+        arcs = frozen.arcs.take(rows)
+        arcs = arcs.where(arcs.ranks < k)
+        with use_threads():
+            radii = points.nearest_other(rows, k).lengths[np.arange(len(rows)), arcs.sizes - 1]
+        return float(np.mean(arcs.lengths <= radii[arcs.sources])) if len(arcs) else 1.0
+
+    def _inner(self) -> Builder:
+        return PrunedKNN() if self.builder is None else check_is_builder(self.builder)
+
+    def _loosened(self, points: Points) -> Points:
+        return ApproximatePoints(points, check_number("recall", self.recall, most=1, strict=True))

@@ -1,0 +1,100 @@
+"""A million points, approximate search, Dask, and a whole script."""
+
+import subprocess
+import sys
+from functools import cache, partial
+
+import numpy as np
+from sklearn import manifold
+
+import graphmanifold as gm
+from tests.benchmarks.data import curved, roll
+from tests.benchmarks.harness import Agreement, Case, Peer
+
+WIDE = partial(curved, dimension=12, width=100)
+
+
+def landmark_isomap(X):
+    return gm.Isomap(landmarks=200).fit_transform(X)
+
+
+def unrolls(ours, _):
+    score = gm.datasets.score(ours, gm.datasets.swiss_roll(len(ours))[1])
+    return Agreement(score >= 0.99 or len(ours) < 10**4, f"our score is {score:.4f}")
+
+
+def sklearn_on_a_hundredth(X):
+    return manifold.Isomap(n_neighbors=10, n_jobs=-1).fit(X[: max(len(X) // 100, 500)])
+
+
+def approximate(X):
+    return gm.NeighborhoodGraph(X, gm.Approximate(gm.KNN(10)))
+
+
+def exact(X):
+    return gm.NeighborhoodGraph(X, gm.KNN(10))
+
+
+def descent(X):
+    from pynndescent import NNDescent
+
+    return NNDescent(X, n_neighbors=15, n_jobs=-1, random_state=0).neighbor_graph[0][:, 1:11]
+
+
+def recalls(graph, theirs):
+    rows = np.arange(0, len(graph), len(graph) // 500)
+    true = graph.frozen().points.nearest_other(rows, 10).rows
+    ours, theirs = graph.builder.measured_recall(graph), (theirs[rows, :, None] == true[:, None]).any(axis=2).mean()
+    return Agreement(ours >= 0.95, f"recall {ours:.3f}, against {theirs:.3f}")
+
+
+@cache
+def cluster():
+    from distributed import Client
+
+    return Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+
+
+def on_workers(X):
+    import dask.array as da
+
+    cluster()
+    return exact(da.from_array(X))
+
+
+def same_graph(ours, theirs):
+    return Agreement(is_same := ours.frozen().arcs == theirs.frozen().arcs, "the same arcs" if is_same else "arcs")
+
+
+def script(imports, call):
+    code = f"from sklearn.datasets import make_swiss_roll; {imports}; {call}.fit(make_swiss_roll(1000)[0])"
+    return lambda _: subprocess.run([sys.executable, "-c", code], check=True)
+
+
+CASES = [
+    Case(
+        "Scale: Isomap(landmarks=200), 1M roll",
+        roll,
+        10**6,
+        landmark_isomap,
+        [Peer("scikit-learn's Isomap of 10k", sklearn_on_a_hundredth, 1, unrolls)],
+        memory_limit=lambda _: 2e9,
+    ),
+    Case(
+        "Scale: approximate KNN(10), 200k × 100", WIDE, 200_000, approximate, [Peer("pynndescent", descent, 2, recalls)]
+    ),
+    Case(
+        "Scale: KNN(10) on two Dask workers, 50k × 100",
+        WIDE,
+        50_000,
+        on_workers,
+        [Peer("ours, in one process", exact, None, same_graph)],
+    ),
+    Case(
+        "Scale: a whole script, Isomap of 1,000 points",
+        roll,
+        1000,
+        script("import graphmanifold as gm", "gm.Isomap()"),
+        [Peer("scikit-learn", script("from sklearn.manifold import Isomap", "Isomap(n_neighbors=10)"), 0.5)],
+    ),
+]

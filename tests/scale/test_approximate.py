@@ -1,0 +1,61 @@
+import sys
+
+import networkx as nx
+import numpy as np
+import pytest
+from scipy import sparse
+
+import graphmanifold as gm
+from graphmanifold.errors import InputError, UnsupportedError
+from graphmanifold.search import approximate
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(4000, 6)) @ RANDOM.normal(size=(6, 70))
+CLUSTERS = X + 300 * RANDOM.normal(size=(5, 70))[np.arange(len(X)) % 5]
+
+
+@pytest.fixture(autouse=True)
+def few_points_are_enough(monkeypatch):
+    monkeypatch.setattr(approximate, "_FEWEST", 1000)
+
+
+@pytest.mark.parametrize(
+    ("recall", "metric", "offset"), [(0.7, "euclidean", 1e9), (0.95, "euclidean", 0), (0.9, "cosine", 0)]
+)
+def test_the_recall_is_reached_and_reported_and_lengths_are_true(recall, metric, offset):
+    graph = gm.NeighborhoodGraph(X + offset, gm.Approximate(gm.KNN(10), recall), metric=metric)
+    arcs, exact = graph.frozen().arcs, graph.with_builder(gm.KNN(10)).frozen().arcs
+    found = exact.has(arcs.sources, arcs.targets).mean()
+    assert recall <= found < 1
+    assert graph.builder.measured_recall(graph) == pytest.approx(found, abs=0.01)
+    assert np.array_equal(arcs.lengths, graph.frozen().points.lengths(arcs.sources, arcs.targets))
+    assert arcs.sizes.tolist() == [10] * len(X)
+    assert gm.NeighborhoodGraph(X + offset, graph.builder, metric=metric, n_jobs=1).frozen().arcs == arcs
+
+
+@pytest.mark.parametrize("builder", [gm.PrunedKNN(), gm.KMST(2), gm.KVertexConnected(2)], ids=repr)
+def test_connected_builders_stay_connected(builder):
+    u, v, _ = gm.NeighborhoodGraph(CLUSTERS, gm.Approximate(builder, 0.6)).edges()
+    network = nx.Graph(zip(u.tolist(), v.tolist(), strict=True))
+    assert len(network) == len(X)
+    assert nx.is_connected(network)
+    assert not isinstance(builder, gm.KMST) or not nx.has_bridges(network)
+    assert not isinstance(builder, gm.KVertexConnected) or nx.is_biconnected(network)
+
+
+def test_it_serves_an_embedder():
+    sheet, truth = gm.datasets.s_curve(3000)
+    wide = sheet @ np.linalg.qr(RANDOM.normal(size=(70, 3)))[0].T
+    model = gm.Isomap(landmarks=30, builder=gm.Approximate()).fit(wide[100:])
+    assert gm.datasets.score(np.r_[model.transform(wide[:100]), model.embedding_], truth) > 0.99
+
+
+def test_what_it_cannot_do_is_refused(monkeypatch):
+    with pytest.raises(InputError, match="recall"):
+        gm.NeighborhoodGraph(X[:50], gm.Approximate(recall=0))
+    for points, metric in (X[:50], "manhattan"), (sparse.csr_array(X[:50]), "euclidean"):
+        with pytest.raises(UnsupportedError, match="dense points"):
+            gm.NeighborhoodGraph(points, gm.Approximate(), metric=metric)
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    with pytest.raises(ImportError, match=r"pip install .*\[ann\]"):
+        gm.NeighborhoodGraph(X[:50], gm.Approximate())
