@@ -11,6 +11,7 @@ from graphmanifold.embedding.alignment import AlignmentEmbedder, Blocks
 from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.working import Needs, Working
 from graphmanifold.values import Arcs
+from graphmanifold.views.components import component_labels
 from graphmanifold.views.patches import Patches
 from graphmanifold.views.reconstruction import REG, check_reg, patch_weights
 
@@ -19,9 +20,9 @@ class LLE(AlignmentEmbedder):
     """Coordinates in which each point is the same mix of its neighbours as in the data.
 
     They are the bottom of (I − W)ᵀ(I − W), for W = `NeighborhoodGraph.reconstruction_weights`, and are
-    uncorrelated, with zero mean and unit variance. Of the graph that `PrunedKNN` makes for data of high dimension
-    (`mutual=False`), W uses only each point's `n_components` + 1 shortest arcs and the minimum spanning tree: with
-    more, the weights rebuild each point so well that the result is little more than a linear projection.
+    uncorrelated, with zero mean and unit variance. Where `PrunedKNN` finds data of high dimension
+    (`mutual=False`) that falls into clusters, W uses only each point's `n_components` + 1 shortest arcs and the
+    minimum spanning tree. That keeps the clusters apart, where all arcs give little more than a linear projection.
 
     Parameters
     ----------
@@ -66,13 +67,18 @@ class LLE(AlignmentEmbedder):
 
     def _solve(self, working: Working) -> Solution:
         builder = working.builder
-        if isinstance(builder, PrunedKNN) and not builder.settings(working.measured)[1]:
+        if isinstance(builder, PrunedKNN) and not builder.settings(working.measured)[1] and _is_clustered(working.arcs):
             working = replace(working, arcs=_shortest_and_tree(working.arcs, self.n_components + 1))
         return self._align(working, self._blocks)
 
     def _blocks(self, patches: Patches) -> Blocks:
         """One row of I − W."""
         return Blocks(np.insert(-patch_weights(patches, self.reg), 0, 1, axis=1)[..., None], np.ones(1))
+
+
+def _is_clustered(arcs: Arcs) -> bool:
+    """Whether the 5 shortest arcs leave at least 1% of the points apart from the largest piece."""
+    return bool(np.bincount(component_labels(arcs.where(arcs.ranks < 5))).max() <= 0.99 * arcs.n_rows)
 
 
 def _shortest_and_tree(arcs: Arcs, count: int) -> Arcs:

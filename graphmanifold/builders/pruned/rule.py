@@ -16,7 +16,7 @@ TRUSTED = 5
 def prune(points: Points, nearest: Lists, k: int, mutual: bool, tree: Edges) -> Arcs:
     """`nearest` holds at least the k candidates and the `TRUSTED` nearest of each point, or all others."""
     n, k, order = len(points), min(k, nearest.rows.shape[1]), points.order
-    accepted = np.zeros(nearest.rows.shape, bool)
+    accepted: np.ndarray = np.zeros(nearest.rows.shape, bool)
     if mutual:
         run_chunks(lambda start, stop: _accept_mutual(nearest.rows, order[start:stop], accepted), n, 2**16)
     else:
@@ -31,7 +31,8 @@ def prune(points: Points, nearest: Lists, k: int, mutual: bool, tree: Edges) -> 
         np.r_[v[~is_listed], nearest.rows[:, k:][beyond]],
         np.r_[np.tile(tree.lengths, 2)[~is_listed], nearest.lengths[:, k:][beyond]],
     )
-    candidates, accepted = Arcs.from_lists(nearest.rows[:, :k], nearest.lengths[:, :k]), accepted[:, :k].flatten()
+    candidates = Arcs.from_lists(nearest.rows[:, :k], nearest.lengths[:, :k])
+    accepted = np.ascontiguousarray(accepted[:, :k]).reshape(-1)
     # Along the arcs alone most candidates are soon accepted, and only the rest need the costly undirected graph.
     close_triangles(candidates.offsets, candidates.targets, accepted, order, patience=0.003)
     if not accepted.all():
