@@ -8,15 +8,25 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+HEAVY = re.compile(r"^(?:import|from) (?:anndata|scanpy|umap)\b", re.MULTILINE)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
-)
-def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
+def runs():
+    """Each page without the blocks that import a heavy peer; and one that has such blocks, whole, under the marker."""
+    for page in PAGES:
+        if blocks := BLOCK.findall(page.read_text("utf-8")):
+            yield pytest.param(page, False, id=page.name)
+        if any(map(HEAVY.search, blocks)):
+            yield pytest.param(page, True, id=f"{page.name}, whole", marks=pytest.mark.heavy)
+
+
+@pytest.mark.parametrize(("page", "is_whole"), list(runs()))
+def test_the_code_of_a_page_runs_from_top_to_bottom(page, is_whole, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text("utf-8"), {"__name__": "__main__"}
     for block in BLOCK.finditer(text):
+        if HEAVY.search(block[1]) and not is_whole:
+            continue
         lines_before = "\n" * text.count("\n", 0, block.start(1))  # so that a traceback shows the page's own line
         exec(compile(lines_before + block[1], page, "exec"), names)
 

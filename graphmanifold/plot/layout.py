@@ -119,7 +119,7 @@ def _relaxed(edges: sparse.csr_array, start: np.ndarray) -> np.ndarray:
 def _shelved(shapes: list[np.ndarray]) -> list[np.ndarray]:
     """Side by side, on shelves that run from the top down."""
     sizes = np.array([np.ptp(shape, axis=0) for shape in shapes])
-    sizes += max(1.0, 0.04 * sizes.max())
+    sizes += max(1.0, sizes.max() * min(0.04, 0.4 / np.sqrt(len(shapes))))
     room, x, y, tallest, placed = max(1.2 * np.sqrt(sizes.prod(axis=1).sum()), sizes[:, 0].max()), 0.0, 0.0, 0.0, []
     for shape, (width, height) in zip(shapes, sizes, strict=True):
         if x + width > room:

@@ -171,7 +171,8 @@ def _draw_marks(
 
 def _explain(axes: Any, colors: Colors, entries: list[tuple[str, Any]]) -> None:
     """The colour bar and the legend stand outside the axes, where they hide no point."""
-    is_solid, style = axes.name == "3d", {"frameon": False, "fontsize": 9}
+    is_solid = axes.name == "3d"
+    style: dict[str, Any] = {"frameon": False, "fontsize": 9}
     if colors.scale is not None:
         bar = axes.figure.colorbar(colors.scale, ax=axes, shrink=0.7, pad=0.08 if is_solid else 0.02)
         bar.set_label(colors.name, **PLAIN)

@@ -52,7 +52,7 @@ def test_numbers_run_along_a_scale_and_are_matched_by_index(table):
 
 def test_classes_get_a_legend_and_text_stays_text(table):
     figure = gm.plot.grid(table, [TEXT, "_hidden", None] * 50)
-    assert [text.get_text() for text in figure.legends[0].get_texts()] == [TEXT, "_hidden"]
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == [TEXT, "_hidden", "(missing)"]
     assert len(np.unique(figure.axes[0].collections[0].get_facecolors(), axis=0)) == 3
     figure.savefig(io.BytesIO(), dpi=20)  # as a formula, the text would not parse
 
