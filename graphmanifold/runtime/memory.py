@@ -7,14 +7,29 @@ import psutil
 from graphmanifold.errors import TooLargeError
 
 _ALWAYS_FITS = 2**24
-_CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_GROUPS, _MOUNT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def available_bytes() -> int:
-    """The memory that this process can still take: the machine's, within the container's limit."""
-    limits = [path.read_text().strip() for path in _CONTAINER_LIMITS if path.exists()]
-    left = [int(limit) - psutil.Process().memory_info().rss for limit in limits if limit.isdigit()]
-    return max(min([psutil.virtual_memory().available, *left]), 0)
+    """The memory that this process can still take: the machine's, within its container's limit and `ulimit -v`."""
+    process = psutil.Process()
+    used, limits = process.memory_info(), [path.read_text().strip() for path in _limit_files()]
+    left = [psutil.virtual_memory().available, *(int(limit) - used.rss for limit in limits if limit.isdigit())]
+    if hasattr(psutil, "RLIMIT_AS") and (space := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+        left.append(space - used.vms)
+    return max(min(left), 0)
+
+
+def _limit_files() -> list[Path]:
+    """Those of this process's control group and of the groups above it, in either version of Linux's interface."""
+    files = []
+    for line in _GROUPS.read_text().splitlines() if _GROUPS.exists() else []:
+        _, controllers, path = line.split(":", 2)
+        group, name = Path(path.lstrip("/")), "memory.limit_in_bytes" if controllers else "memory.max"
+        files += [
+            _MOUNT / controllers / folder / name for folder in (group, *group.parents) if controllers in ("", "memory")
+        ]
+    return [file for file in files if file.exists()]
 
 
 def fits(size: float) -> bool:

@@ -7,7 +7,7 @@ from graphmanifold.runtime import memory
 
 def test_the_limit_of_a_container_counts(tmp_path, monkeypatch):
     limit = tmp_path / "memory.max"
-    monkeypatch.setattr(memory, "_CONTAINER_LIMITS", [limit, tmp_path / "absent"])
+    monkeypatch.setattr(memory, "_limit_files", lambda: [limit])
     limit.write_text("max\n")
     assert memory.fits(10**8)
     limit.write_text(f"{psutil.Process().memory_info().rss + 10**7}\n")

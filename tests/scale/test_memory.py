@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -68,9 +70,29 @@ def test_an_update_survives_the_deletion_of_landmarks():
         assert gm.datasets.score(model.embedding_, truth[graph.ids]) > 0.99
 
 
-def test_a_containers_limit_is_respected(tmp_path, monkeypatch):
-    limit = tmp_path / "memory.max"
-    limit.write_text(f"{memory.psutil.Process().memory_info().rss + 10**9}\n")
-    monkeypatch.setattr(memory, "_CONTAINER_LIMITS", (limit,))
+@pytest.mark.parametrize(
+    ("group", "file"), [("0::/job/step", "job/memory.max"), ("4:memory:/job", "memory/memory.limit_in_bytes")]
+)
+def test_a_containers_limit_is_respected(tmp_path, monkeypatch, group, file):
+    (tmp_path / "cgroup").write_text(f"3:cpu:/\n{group}\n")
+    (tmp_path / file).parent.mkdir()
+    (tmp_path / file).write_text(f"{memory.psutil.Process().memory_info().rss + 10**9}\n")
+    (tmp_path / "memory.max").write_text("max\n")
+    monkeypatch.setattr(memory, "_GROUPS", tmp_path / "cgroup")
+    monkeypatch.setattr(memory, "_MOUNT", tmp_path)
     with pytest.raises(TooLargeError, match=r"3\.20 GB.*landmarks"):
         gm.Isomap().fit(gm.datasets.swiss_roll(20_000)[0])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap is Linux's")
+def test_under_a_real_cap_the_full_table_is_refused_and_landmarks_work():
+    code = """
+import psutil, pytest, graphmanifold as gm
+X, truth = gm.datasets.swiss_roll(20_000)
+process = psutil.Process()
+process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 2 * 10**9,) * 2)
+with pytest.raises(gm.errors.TooLargeError, match="landmarks"):
+    gm.Isomap().fit(X)
+assert gm.datasets.score(gm.Isomap(landmarks=50, n_jobs=2).fit_transform(X), truth) > 0.99
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
