@@ -61,6 +61,6 @@ def plan(
 
 
 def _updater_of(builder: object) -> type[Updater] | None:
-    """An updater holds only for the `build` beside which it was written, so a subclass that overrides that has none."""
-    owner = next(kind for kind in type(builder).__mro__ if "build" in vars(kind))
+    """An updater holds only for the rule beside which it was written, so a subclass that overrides that has none."""
+    owner = next(kind for kind in type(builder).__mro__ if {"build", "choose"} & vars(kind).keys())
     return vars(owner)["updater"](builder) if "updater" in vars(owner) else None

@@ -1,7 +1,11 @@
 """What all embedders share: the scikit-learn contract, and the way from a graph or a stream to a fit."""
 
+import contextlib
 import copy
+import threading
+import weakref
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
 
@@ -24,6 +28,9 @@ from graphmanifold.runtime.threads import use_threads
 from graphmanifold.search import Points
 from graphmanifold.values import Arcs
 from graphmanifold.views.frozen import Frozen
+
+_LOCKS: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+"""One for each embedder, kept outside it so that it can be pickled and cloned."""
 
 
 class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
@@ -121,7 +128,7 @@ class Embedder(_GraphLabels, _Transformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Embed an array, a sparse matrix, a DataFrame or a `NeighborhoodGraph`. An error leaves the last fit."""
         self._check_parameters()
-        with use_threads(self.n_jobs):
+        with self._alone():
             graph = self._graph_of(X)
             self._adopt(self._embed(graph.frozen(), None), graph, is_own=graph is not X)
         return self
@@ -130,12 +137,20 @@ class Embedder(_GraphLabels, _Transformer):
         """Follow a graph that has changed since the last fit, starting from what is known.
 
         The result is that of a fresh fit, turned so that the points that stayed move as little as they can.
+
+        >>> import graphmanifold as gm
+        >>> graph = gm.NeighborhoodGraph([[0], [1], [5]], gm.KMST(1))
+        >>> isomap = gm.Isomap(1).fit(graph)
+        >>> _ = graph.insert([[-10]])
+        >>> isomap.update(graph).embedding_.ravel().round(6)
+        array([ 1.,  2.,  6., -9.])
         """
         if not isinstance(graph, NeighborhoodGraph):
             raise InputTypeError(f"update takes a NeighborhoodGraph, not {type(graph).__name__}. Try partial_fit.")
         self._check_parameters()
-        with use_threads(self.n_jobs):
-            followed = graph if self._is_builder_of(graph) else self._graph_of(graph)
+        self._check_metric(graph)
+        with self._alone():
+            followed = graph if self._follows(graph) else self._graph_of(graph)
             self._adopt(self._embed(followed.frozen(), getattr(self, "_fitted", None)), followed, followed is not graph)
         return self
 
@@ -144,40 +159,51 @@ class Embedder(_GraphLabels, _Transformer):
         """Add a batch of points, drop the oldest beyond `window`, and `update`. An error changes nothing.
 
         While the stream has too few distinct points for all axes, the last ones are zero.
+
+        >>> import graphmanifold as gm
+        >>> gm.Isomap(1, window=3).partial_fit([[0], [1]]).partial_fit([[3], [7]]).ids_
+        array([1, 2, 3])
         """
         self._check_parameters()
         if isinstance(X, NeighborhoodGraph):
             raise InputTypeError("partial_fit takes a batch of points. For a graph, use update.")
-        last = getattr(self, "_fitted", None)
-        with use_threads(self.n_jobs):
-            if last is None:
+        with self._alone():
+            if (last := getattr(self, "_fitted", None)) is None:
                 graph = Embedder._graph_of(self, X)
             else:
                 self._queries(X)
-                graph = self.graph_ if self._is_own else copy.copy(self.graph_)
-                graph = graph if self._is_builder_of(graph) else graph.with_builder(self.builder)
+                self._check_metric(graph := self.graph_)
+                if not self._follows(graph):
+                    graph = graph.with_builder(self.builder)
+                elif not self._is_own:
+                    graph = copy.copy(graph)
             with graph.transaction():
                 if last is not None:
                     graph.insert(X)
                 graph.delete(graph.ids[: -(self.window or len(graph))])
-                fitted = self._embed(graph.frozen(), last, may_be_few=True)
-            self._adopt(fitted, graph, is_own=True)
+                self._adopt(self._embed(graph.frozen(), last, may_be_few=True), graph, is_own=True)
         return self
 
     def novelty(self, X: Any) -> np.ndarray:
         """How far each new point is from the fitted manifold, which `transform` does not show.
 
         It is the mean length to the point's 5 nearest fitted points, over the median of the same for those. It is
-        about 1 on the manifold, and rarely above 2.5 there.
+        about 1 on the manifold. There it is above 2.5 for fewer than 1% of a surface's points, and 3% of a curve's.
         """
         check_is_fitted(self)
-        with use_threads(check_n_jobs(self.n_jobs)):
+        with self._alone():
             return self._fitted.novelty(self._queries(X))
 
     def _transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        with use_threads(check_n_jobs(self.n_jobs)):
+        with self._alone():
             return self._fitted.transform(self._queries(X))
+
+    @contextlib.contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Threads take turns, since an update repairs in place the table that Isomap's `transform` reads."""
+        with _LOCKS.setdefault(self, threading.RLock()), use_threads(check_n_jobs(self.n_jobs)):
+            yield
 
     def _check_parameters(self) -> None:
         check_integer("n_components", self.n_components)
@@ -190,16 +216,20 @@ class Embedder(_GraphLabels, _Transformer):
     def _embed(self, graph: Frozen, last: Fitted | None, may_be_few: bool = False) -> Fitted:
         needs = self._needs()
         if needs.neighbors:
-            graph.points_for(type(self).__name__)
+            points = graph.points_for(type(self).__name__)
+            if may_be_few and not graph.arcs.lengths.any() and not points.originals().any():
+                needs = Needs()  # one distinct point has no patch
         working = prepare(graph, needs, 0 if may_be_few else self.n_components, self.on_disconnected == "raise")
         if last is not None:
             working = replace(working, guess=last.guess_for(working), last=last.solution.place)
-        if (axes := working.arcs.n_rows - 1) >= self.n_components:
+        n = working.arcs.n_rows
+        axes = n - 1 - (may_be_few and needs.neighbors > 0)  # a patch of d + 1 points is flat however it is drawn
+        if axes >= self.n_components:
             solution = self._solve(working)
         elif axes:
             solution = clone(self).set_params(n_components=axes)._solve(working)
         else:
-            solution = Solution(np.empty((1, 0)), Eigenpairs(np.empty(0), np.empty((1, 0))), _nowhere)
+            solution = Solution(np.empty((n, 0)), Eigenpairs(np.empty(0), np.empty((n, 0))), _nowhere)
         if not solution.eigenpairs.is_determined and not working.bridges:
             warn(
                 "The neighbourhoods overlap too little to fix the embedding: more eigenvalues are zero than "
@@ -216,19 +246,23 @@ class Embedder(_GraphLabels, _Transformer):
         values, snapshot = fitted.solution.eigenpairs.values, fitted.graph.snapshot
         embedding, values = fitted.embedding(), np.append(values, np.zeros(self.n_components - len(values)))
         self._remember_columns(snapshot.vertices.points, snapshot.columns)
-        self._fitted, self._is_own, self._n_features_out = fitted, is_own, self.n_components
-        self.embedding_, self.eigenvalues_, self.n_bridges_ = embedding, values, fitted.working.bridges
-        self.graph_, self.ids_ = graph, fitted.graph.ids.copy()
-
-    def _is_builder_of(self, graph: NeighborhoodGraph) -> bool:
-        """Whether the graph's builder is ours, once the parameters that we leave as None are chosen."""
-        ours, theirs = self.builder, graph.builder
-        if ours is None or theirs is None or type(ours) is not type(theirs):
-            return ours is None
-        chosen = theirs.get_params(deep=False)
-        return all(
-            value is None or np.array_equal(value, chosen[name]) for name, value in ours.get_params(deep=False).items()
+        self.__dict__.update(  # in one step, which Ctrl-C cannot cut
+            _fitted=fitted,
+            _is_own=is_own,
+            _asked_builder=copy.copy(self.builder),
+            _n_features_out=self.n_components,
+            embedding_=embedding,
+            eigenvalues_=values,
+            n_bridges_=fitted.working.bridges,
+            graph_=graph,
+            ids_=fitted.graph.ids.copy(),
         )
+
+    def _follows(self, graph: NeighborhoodGraph) -> bool:
+        """Whether the graph is by our builder. The last one was, though it may have settled what we leave as None."""
+        if graph is getattr(self, "graph_", None):
+            return _are_alike(self.builder, self._asked_builder)
+        return self.builder is None or _are_alike(self.builder, graph.builder)
 
     def _queries(self, X: Any) -> Points:
         points = self._fitted.graph.points_for("transform")
@@ -250,9 +284,12 @@ class Embedder(_GraphLabels, _Transformer):
             return NeighborhoodGraph(
                 X, self.builder, metric=self.metric, metric_params=self.metric_params, n_jobs=self.n_jobs
             )
-        if self.metric not in ("euclidean", X.metric):
-            raise InputError(f"metric={self.metric!r} is not the graph's, {X.metric!r}. A graph brings its own.")
+        self._check_metric(X)
         return X if self.builder is None else X.with_builder(self.builder)
+
+    def _check_metric(self, graph: NeighborhoodGraph) -> None:
+        if self.metric != "euclidean" and self.metric != graph.metric:
+            raise InputError(f"metric={self.metric!r} is not the graph's, {graph.metric!r}. A graph brings its own.")
 
     def _remember_columns(self, points: Any, columns: pd.Index | None) -> None:
         if points is not None:
@@ -274,6 +311,13 @@ class Embedder(_GraphLabels, _Transformer):
         return tags
 
 
+def _are_alike(one: Builder | None, other: Builder | None) -> bool:
+    if one is None or other is None or type(one) is not type(other):
+        return one is other
+    theirs = other.get_params(deep=False)
+    return all(np.array_equal(value, theirs[name]) for name, value in one.get_params(deep=False).items())
+
+
 def _header(values: Any, columns: pd.Index | None) -> Any:
     """One blank row with the table's width and names, which is all that scikit-learn's check of features reads."""
     row = np.broadcast_to(0.0, (1, values.shape[1]))
@@ -282,5 +326,5 @@ def _header(values: Any, columns: pd.Index | None) -> Any:
 
 
 def _nowhere(coordinates: np.ndarray, queries: Points, arcs: Arcs) -> np.ndarray:
-    """Where a stream has one distinct point so far, there is no axis."""
+    """For a stream that has no axis yet."""
     return np.empty((len(queries), 0))

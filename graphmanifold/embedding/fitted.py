@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
 from graphmanifold.embedding.working import Working
+from graphmanifold.inputs.tables import Matrix, Table
 from graphmanifold.linalg import Eigenpairs
 from graphmanifold.search import Points
 from graphmanifold.values import Arcs
@@ -19,6 +20,8 @@ Placer = Callable[[np.ndarray, Points, Arcs], np.ndarray]
 """From the working graph's coordinates, some queries and their arcs into it, their coordinates. It must pickle."""
 
 _NOVELTY_NEIGHBORS = 5
+_ANCHORS = 10
+"""The points, for each axis, that must stay for a new embedding to be turned by them alone."""
 
 
 class Solution(NamedTuple):
@@ -58,10 +61,21 @@ class Fitted:
         solved = self.coordinates.shape[1]
         self.turn[:solved, :solved] = np.diag(_signs(self.solution.coordinates))
         if last is not None and len(last.turn) == len(self.turn) == solved:
-            was = places_in(self.graph.ids, last.graph.ids)
-            if np.count_nonzero(was >= 0) > 1:
-                new, old = self.coordinates[was >= 0], last.embedding()[was[was >= 0]]
+            rows, new = self._places_of(last.graph)
+            if len(rows) > 1:
+                old = last.embedding()[rows]
                 self.turn = orthogonal_procrustes(new - new.mean(axis=0), old - old.mean(axis=0))[0]
+
+    def _places_of(self, earlier: Frozen) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of an earlier graph, and their coordinates here: those that stayed, or if too few did, a sample."""
+        now, ours, theirs = places_in(earlier.ids, self.graph.ids), self.graph.snapshot, earlier.snapshot
+        rows, points = np.flatnonzero(now >= 0), theirs.vertices.points
+        is_alike = ours.metric == theirs.metric and _width(ours.vertices.points) == _width(points)
+        is_enough = len(rows) >= min(_ANCHORS * len(self.turn), len(now) / 2)
+        if is_enough or points is None or ours.is_precomputed or not is_alike:
+            return rows, self.coordinates[now[rows]]
+        rows = np.arange(0, len(now), len(now) // 256 + 1)
+        return rows, self._place(self.working.measured.as_queries(Table(points[rows])))
 
     def guess_for(self, working: Working) -> np.ndarray:
         """These eigenvectors, carried over to another working graph. A new point takes the mean of its neighbours."""
@@ -95,6 +109,10 @@ class Fitted:
         for axis, direction in zip(coordinates.T, self.turn, strict=False):
             turned += axis[:, None] * direction
         return turned
+
+
+def _width(points: Matrix | None) -> int | None:
+    return None if points is None else points.shape[1]
 
 
 def _signs(coordinates: np.ndarray) -> np.ndarray:

@@ -19,6 +19,12 @@ from graphmanifold.values.order import insert, precedes
 
 _TAIL_PAIRS = 30
 """The pairs that can be scanned in the time that indexing takes for one point."""
+_MOST_PAIRS = 64
+"""The pairs that one call of `near` may find, for each point. Among many copies it would find a square number."""
+
+
+class OverBudget(Exception):
+    """This change is better made by a rebuild. The updater that met it is spent."""
 
 
 def with_room(array: np.ndarray, size: int, fill: Any = 0) -> np.ndarray:
@@ -83,8 +89,17 @@ class LivePoints:
                 _offer_block(tail, self._indexed, exclusions, lists)
         return lists
 
-    def near(self, slots: np.ndarray, radius: float | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def near(self, slots: np.ndarray, radius: float | None = None) -> tuple[np.ndarray, ...]:
         """(slot, living other, length) for the pairs within a radius; by default, within the other's own reach."""
+        pieces, room, step = [], _MOST_PAIRS * max(len(self), 1000), 2**22 // len(self) + 16
+        for start in range(0, len(slots), step):
+            *piece, looked_at = self._near(slots[start : start + step], radius)
+            if (room := room - looked_at) < 0:
+                raise OverBudget
+            pieces.append(piece)
+        return tuple(map(np.concatenate, zip(*pieces, strict=True)))
+
+    def _near(self, slots: np.ndarray, radius: float | None) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
         queries, tail = self._queries(slots)
         limits = self.reach if radius is None else np.broadcast_to(radius, len(self))
         if self._reaches is not None:
@@ -96,7 +111,7 @@ class LivePoints:
             a, b = np.nonzero(tail <= limits[self._indexed : len(self)])
             u, v, lengths = (np.concatenate(pair) for pair in ((u, a), (v, b + self._indexed), (lengths, tail[a, b])))
         keep = np.flatnonzero((lengths <= limits[v]) & self.is_alive(v) & (slots[u] != v))
-        return slots[u[keep]], v[keep].astype(np.int32), lengths[keep]
+        return slots[u[keep]], v[keep].astype(np.int32), lengths[keep], len(u)
 
     def _queries(self, slots: np.ndarray) -> tuple[Any, np.ndarray | None]:
         """The coordinates of some slots, and their lengths to the tail if there is one."""

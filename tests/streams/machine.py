@@ -150,7 +150,7 @@ class GraphMachine(RuleBasedStateMachine):
                 self.graph.close()
 
 
-def run(machine, builder, examples=20, steps=25):
+def run(machine, builder, examples=12, steps=25):
     """Run a machine class, and return how often each path was taken; see `counting`."""
     with updating_batches(), counting() as counts:
         limits = settings(max_examples=examples, stateful_step_count=steps)

@@ -2,6 +2,9 @@
 
 import collections
 import contextlib
+import gc
+import sys
+import types
 from unittest import mock
 
 import numpy as np
@@ -57,6 +60,17 @@ def updating_batches(share=0.3):
         for kind in Updater.__subclasses__():
             stack.enter_context(mock.patch.object(kind, "worthwhile", share))
         yield
+
+
+def held_bytes(root):
+    """The size of all the data that an object keeps alive."""
+    seen, waiting = {}, [root]
+    while waiting:
+        thing = waiting.pop()
+        if id(thing) not in seen and not isinstance(thing, type | types.ModuleType | types.FunctionType):
+            seen[id(thing)] = thing
+            waiting += [thing.base] if isinstance(thing, np.ndarray) else gc.get_referents(thing)
+    return sum(map(sys.getsizeof, seen.values()))
 
 
 def assert_same_arcs(graph, fresh):

@@ -8,9 +8,9 @@ import numpy as np
 
 from graphmanifold.builders.live import rooted
 from graphmanifold.builders.live.links import Links
-from graphmanifold.builders.live.updater import OverBudget, slots_of
+from graphmanifold.builders.live.updater import slots_of
 from graphmanifold.search.lists import DEAD
-from graphmanifold.search.live import LivePoints, with_room
+from graphmanifold.search.live import LivePoints, OverBudget, with_room
 from graphmanifold.values import Arcs
 from graphmanifold.values.difference import Edges
 from graphmanifold.values.order import NOBODY
@@ -85,6 +85,8 @@ class Forests:
         self.live.remove(own)
         self.sides[q] = DEAD
         _, others, places = self.links.around(own)
+        if len(others) > self.k * _MOST_PIECES:
+            raise OverBudget
         for other, number in zip(others.tolist(), self.links.tags[places, 0].tolist(), strict=True):
             self._cut(number, q, other)
         for number, roots in enumerate(self.roots):

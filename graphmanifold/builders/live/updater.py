@@ -9,10 +9,6 @@ from graphmanifold.search.live import LivePoints
 from graphmanifold.values import Arcs
 
 
-class OverBudget(Exception):
-    """This change is better made by a rebuild. The updater that raised it is spent."""
-
-
 class Updater(ABC):
     """Follows inserts and deletes, so that its arcs stay those of a fresh build on the living points.
 

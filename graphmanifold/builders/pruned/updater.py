@@ -17,6 +17,7 @@ from graphmanifold.runtime.jit import index, int32, kernel
 from graphmanifold.search import Lists
 from graphmanifold.search.live import LivePoints, with_room
 from graphmanifold.values import Arcs
+from graphmanifold.values.difference import Edges
 
 _REJECTED = 2**30
 
@@ -29,17 +30,28 @@ class PrunedUpdater(Updater):
         self._require_full_lists()
         self.table = NearestTable(live, max(self.k, TRUSTED))
         tree = spanning_forest(live.points, Lists(self.table.rows, self.table.lengths))
-        self.forest, everyone = Forests(live, [tree], 1), np.arange(n, dtype=np.int32)
-        # Every candidate and every seed. The graph's own arcs hold the seeds.
-        candidates = Arcs.from_lists(self.table.rows[:, : self.k], self.table.lengths[:, : self.k])
-        extra = arcs.where((arcs.ranks >= self.k) | ~candidates.has(arcs.sources, arcs.targets))
-        edges = candidates.adding(extra.sources, extra.targets, extra.lengths).undirected.tocoo()
-        self.links = Links(Arcs.from_pairs(n, edges.row, edges.col, edges.data), tags=2)
-        self.links.tags[:] = _REJECTED
-        self.accepted = np.zeros((n, self.k), bool)
+        self.forest, self.accepted = Forests(live, [tree], 1), np.zeros((n, self.k), bool)
         """Which candidates the first closure accepts."""
         self.scratch = np.zeros((3, n), np.int32)
-        self._settle(everyone)
+        self._start(tree)
+
+    def _start(self, tree: Edges) -> None:
+        """As `_settle` of all points, but from the list of seeds, and with the second closure only where it matters."""
+        table, order = self.table, self.live.points.order
+        trusted = Arcs.from_lists(table.rows[:, :TRUSTED], table.lengths[:, :TRUSTED])
+        trusted = trusted.where(trusted.has(trusted.targets, trusted.sources)) if self.mutual else trusted
+        u, v, lengths = map(np.concatenate, zip(tree, (trusted.sources, trusted.targets, trusted.lengths), strict=True))
+        candidates = Arcs.from_lists(table.rows[:, : self.k], table.lengths[:, : self.k])
+        is_extra = ~candidates.has(u, v)
+        edges = candidates.adding(u[is_extra], v[is_extra], lengths[is_extra]).undirected.tocoo(copy=False)
+        links = self.links = Links(Arcs.from_pairs(len(order), edges.row, edges.col, edges.data), tags=2)
+        depths = links.tags[:, 0]
+        depths[:] = _REJECTED
+        depths[links.find(u, v)] = depths[links.find(v, u)] = 0
+        _spread(links.network, depths, order[::-1].copy(), False, self.scratch)
+        is_open = depths == _REJECTED
+        links.tags[:, 1], self.accepted[:] = is_open * _REJECTED, True
+        self._close_second(self._living(links.network.targets[is_open]))
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
         table, n = self.table, len(self.live)
@@ -75,6 +87,9 @@ class PrunedUpdater(Updater):
         dirty = self._close(
             0, dirty, lambda u, v, _: self._in_tree(u, v) | self._is_trusted(u, v) | self._is_trusted(v, u)
         )
+        return self._close_second(dirty)
+
+    def _close_second(self, dirty: np.ndarray) -> np.ndarray:
         places = self.links.find(np.repeat(dirty, self.k), self.table.rows[dirty, : self.k].ravel())
         self.accepted[dirty] = (self.links.tags[places, 0] < _REJECTED).reshape(-1, self.k)
         return self._close(1, dirty, self._starts_second)
@@ -131,15 +146,20 @@ def _spread(
     A triangle that holds an edge has its other edges at that edge's ends, so only they need another look.
     """
     places, waiting, stack, top, ends = scratch[0], scratch[1], scratch[2], 0, [int32(0)][:0]
-    support = np.empty(64, np.int32)
+    support, queue = np.empty(64, np.int32), np.empty(64, np.int32)
     for v in first:
         stack[top], waiting[v], top = v, True, top + 1
     while top:
         top -= 1
         i = stack[top]
         start, size, waiting[i] = network.starts[i], network.stops[i] - network.starts[i], False
-        support = support if size < len(support) else np.empty(2 * size, np.int32)
-        _find_support(network, depths, i, is_losing, places, support)
+        if size >= len(support):
+            support, queue = np.empty(2 * size, np.int32), np.empty(2 * size, np.int32)
+        support[: size + 1].fill(_REJECTED)
+        if is_losing:
+            _find_least_support(network, depths, i, places, support)
+        else:
+            _find_new_support(network, depths, i, places, support, queue)
         for own in range(size):
             depth, least, j = depths[start + own], support[own + 1], network.targets[start + own]
             if (0 < depth < _REJECTED and least >= depth) if is_losing else (depth == _REJECTED > least):
@@ -152,20 +172,39 @@ def _spread(
 
 
 @kernel(inline=True)
-def _find_support(
-    network: Network, depths: np.ndarray, i: int, is_losing: bool, places: np.ndarray, support: np.ndarray
-) -> None:
+def _find_least_support(network: Network, depths: np.ndarray, i: int, places: np.ndarray, support: np.ndarray) -> None:
     """For each edge of i, from place 1 on: over its triangles, the least of the larger depth of the other two edges."""
     start, stop, is_open = network.starts[i], network.stops[i], False
-    support[: stop - start + 1].fill(_REJECTED)
     for place in range(start, stop):
         places[network.targets[place]] = place - start + 1
-        is_open |= (0 < depths[place] < _REJECTED) if is_losing else (depths[place] == _REJECTED)
+        is_open |= 0 < depths[place] < _REJECTED
     for place in range(start, stop if is_open else start):
         a, depth = network.targets[place], depths[place]
         if depth < _REJECTED:
             for other in range(network.starts[a], network.stops[a]):
                 own = index(places[index(network.targets[index(other)])])
                 support[own] = min(support[own], max(depth, depths[index(other)]))
+    for place in range(start, stop):
+        places[network.targets[place]] = 0
+
+
+@kernel(inline=True)
+def _find_new_support(
+    network: Network, depths: np.ndarray, i: int, places: np.ndarray, support: np.ndarray, queue: np.ndarray
+) -> None:
+    """For each rejected edge of i, the first triangle that is found. It then supports others, until none is left."""
+    start, stop, head, tail = network.starts[i], network.stops[i], 0, 0
+    for place in range(start, stop):
+        is_open = depths[place] == _REJECTED
+        places[network.targets[place]], queue[tail] = (place - start + 1) * is_open, place - start
+        tail += not is_open
+    while head < tail < stop - start:
+        via, head = queue[head], head + 1
+        a, depth = network.targets[start + via], min(depths[start + via], support[via + 1] + 1)
+        for other in range(network.starts[a], network.stops[a]):
+            j = index(network.targets[index(other)])
+            own = places[j]
+            if own and depths[index(other)] < _REJECTED:
+                support[own], places[j], queue[tail], tail = max(depth, depths[index(other)]), 0, own - 1, tail + 1
     for place in range(start, stop):
         places[network.targets[place]] = 0
