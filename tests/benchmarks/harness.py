@@ -42,6 +42,17 @@ class Case:
     """From the data, the most bytes that we may take."""
 
 
+@dataclass
+class Script:
+    """A job that changes its data, and so cannot be repeated. It times itself."""
+
+    name: str
+    n: int
+    run: Callable
+    """From the size and the scale, the rows. The `job` of each is one of `variants`."""
+    variants: Sequence[str]
+
+
 class Row(NamedTuple):
     job: str
     seconds: float
@@ -95,6 +106,10 @@ def peak_bytes(call):
 def measure(case, scale=1.0):
     """One row for each peer, for `ours` and then for each variant."""
     n = max(round(case.n * scale), min(SMALLEST, case.n))
+    if isinstance(case, Script):
+        with warnings.catch_warnings(action="ignore"):
+            case.run(SMALLEST, 0)
+            return [row._replace(job=f"{case.name}, {row.job}") for row in case.run(n, min(scale, 1))]
     data, small = case.data(n), case.data(min(SMALLEST, n))
     budget = min(scale, 1) * (1.5 if n > SMALLEST else 0.2)
     calls = {case.name: case.ours} | {f"{case.name}, {name}": call for name, call in case.variants.items()}
