@@ -179,6 +179,14 @@ def test_updates_begin_once_the_parameters_have_settled(builder):
     assert repr(graph.builder) == repr(gm.NeighborhoodGraph(X[:500], builder).builder) != repr(builder)
 
 
+@pytest.mark.parametrize("k", [1, 3, 5])
+def test_a_delete_that_is_over_budget_keeps_the_witnesses_of_a_connected_graph(k):
+    with mock.patch("graphmanifold.builders.connected.updater._BUDGET", 0):
+        for shape, X in shapes(52, seed=k).items():
+            counts = churn(gm.NeighborhoodGraph(X[:40], gm.KVertexConnected(k)), X[40:])
+            assert counts["updates"] and not counts["rebuilds"], shape
+
+
 def test_a_small_batch_is_updated_and_a_large_one_is_rebuilt_once():
     X = gm.datasets.swiss_roll(1500)[0]
     graph = gm.NeighborhoodGraph(X[:1000], gm.KNN(5))

@@ -26,13 +26,15 @@ _WITNESSES = 200
 """The most witness entries for each edge, on average. Beyond that, as on a long curve, changes are rebuilt."""
 _BUDGET = 25
 """The arcs that a delete may scan, for each point of the graph and each of k², before a rebuild is cheaper."""
+_MOST_AROUND, _MOST_ADOPTED = 64, 1000
+"""The edges that a deleted point may have, and that a build may add, before starting afresh is cheaper."""
 
 
 class ConnectedUpdater(Updater):
     worthwhile = 1 / 1000
 
     def __init__(self, builder: Any, live: LivePoints, arcs: Arcs) -> None:
-        self.live, self.k, self.links = live, int(builder.k), Links(arcs)
+        self.builder, self.live, self.k, self.links = builder, live, int(builder.k), Links(arcs)
         self.longest, self.flow = float(arcs.lengths.max(initial=0)), empty_flow(len(live))
         self.witnesses: sparse.csr_array | None = None
         """For each point, the edges (as keys) whose witness held it at the first insert."""
@@ -41,13 +43,17 @@ class ConnectedUpdater(Updater):
         self.serials: dict[int, int] = {}
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
-        if self.live.living - len(removed) <= self.k + 1:
+        degrees = self.links.network.stops[removed] - self.links.network.starts[removed]
+        if self.live.living - len(removed) <= self.k + 1 or degrees.max(initial=0) > _MOST_AROUND:
             raise OverBudget
         self.links.admit(len(self.live))
         if len(self.flow.used) < len(self.live):
             self.flow = empty_flow(len(self.links.network.starts))
-        for slot in removed.tolist():
-            self._delete(slot)
+        try:
+            for slot in removed.tolist():
+                self._delete(slot)
+        except OverBudget:
+            self._delete_by_building(removed[self.live.is_alive(removed)])
         for slot in added.tolist():
             self._insert(slot)
         return self.links.take_touched()
@@ -112,7 +118,7 @@ class ConnectedUpdater(Updater):
         own, k = slots_of(q), self.k
         ends, around, places = self.links.around(own)
         reach, budget = self.links.network.lengths[places], _BUDGET * k * k * max(self.live.living, 1000)
-        if len(around) > 64:
+        if len(around) > _MOST_AROUND:
             raise OverBudget
         self.live.remove(own)
         self.links.remove(ends, around)
@@ -128,6 +134,18 @@ class ConnectedUpdater(Updater):
             limits = np.zeros(len(slots))
             np.maximum.at(limits, places, radii)
             self._repair(slots, limits, float(reach[1]))
+
+    def _delete_by_building(self, slots: np.ndarray) -> None:
+        """Only the new edges of the build are taken over, which spares the next insert finding all witnesses again."""
+        self.live.remove(slots)
+        self.links.remove(*self.links.around(slots)[:2])
+        living = np.flatnonzero(self.live.is_alive(slice(len(self.live)))).astype(np.int32)
+        u, v, lengths = self.builder.build(self.live.points.take(living)).edges()
+        new = np.flatnonzero(self.links.find(living[u], living[v]) < 0)
+        if len(new) > _MOST_ADOPTED:
+            raise OverBudget
+        new = new[np.argsort(lengths[new], kind="stable")]
+        self._add_needed(living[u[new]], living[v[new]], lengths[new])
 
     def _repair(self, slots: np.ndarray, limits: np.ndarray, least: float) -> None:
         """Test the pairs of some points, from a least length up to each point's own limit."""
