@@ -5,24 +5,19 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn import get_config
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from graphmanifold.builders import Builder, default_builder
+from graphmanifold.builders import Builder
 from graphmanifold.builders.base import attach_beside_nearest, check_arcs
 from graphmanifold.convert.neighbor_lists import with_loops
-from graphmanifold.embedding.base import _header
-from graphmanifold.errors import InputError
-from graphmanifold.graph import NeighborhoodGraph
+from graphmanifold.embedding.estimator import GraphEstimator
 from graphmanifold.inputs.parameters import check_choice, check_flag, check_n_jobs
-from graphmanifold.inputs.tables import Table, listing, read_table
 from graphmanifold.runtime.threads import use_threads
-from graphmanifold.search import Points
 from graphmanifold.values import Arcs
 from graphmanifold.views.weights import Kernel
 
 
-class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class GraphTransformer(GraphEstimator):
     """Stands in for scikit-learn's `KNeighborsTransformer`, with any builder.
 
     The result is a CSR matrix with a column for each fitted point. Each row is sorted by length, and that of a fitted
@@ -82,10 +77,7 @@ class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             arcs, snapshot = frozen.arcs, frozen.snapshot
             listed = with_loops(Arcs.from_edges(arcs.n_rows, *arcs.edges()) if is_symmetric else arcs)
         kernel = None if mode == "distance" else Kernel.fit(arcs, "heat" if mode == "weight" else "binary", None)
-        for name in "n_features_in_", "feature_names_in_":
-            self.__dict__.pop(name, None)
-        if snapshot.vertices.points is not None:
-            validate_data(self, _header(snapshot.vertices.points, snapshot.columns), skip_check_array=True)
+        self._remember_columns(snapshot)
         self._frozen, self._listed, self._kernel = frozen, listed, kernel
         self.graph_, self.n_samples_fit_, self._n_features_out = graph, arcs.n_rows, arcs.n_rows
         return self
@@ -103,7 +95,7 @@ class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         check_is_fitted(self)
         points, builder = self._frozen.points_for("transform"), self._frozen.snapshot.builder
         with use_threads(check_n_jobs(self.n_jobs)):
-            queries = self._queries(X, points)
+            queries = self._queries(X, self._frozen)
             nearest, lengths = (part.ravel() for part in points.nearest_to(queries, 1))
             old, new = np.flatnonzero(lengths == 0), np.flatnonzero(lengths > 0)
             own, joined = self._listed.take(nearest[old]), Arcs.empty(0)
@@ -115,42 +107,8 @@ class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         both = Arcs(offsets, np.r_[own.targets, joined.targets], np.r_[own.lengths, joined.lengths])
         return self._matrix(both.take(np.argsort(np.r_[old, new])))
 
-    def _graph_of(self, X: Any) -> NeighborhoodGraph:
-        if not isinstance(X, NeighborhoodGraph):
-            return NeighborhoodGraph(
-                X, self.builder, metric=self.metric, metric_params=self.metric_params, n_jobs=self.n_jobs
-            )
-        if self.metric not in ("euclidean", X.metric):
-            raise InputError(f"metric={self.metric!r} is not the graph's, {X.metric!r}. A graph brings its own.")
-        return X if self.builder is None else X.with_builder(self.builder)
-
-    def _queries(self, X: Any, points: Points) -> Points:
-        if isinstance(X, NeighborhoodGraph):
-            (frozen := X.frozen()).points_for("transform")
-            table = Table(frozen.snapshot.vertices.points, columns=frozen.snapshot.columns)
-        else:
-            table = read_table(X)
-        validate_data(self, _header(table.values, table.columns), reset=False, skip_check_array=True)
-        fitted = self._frozen.snapshot.columns  # scikit-learn compares only names that are all text
-        if fitted is not None and table.columns is not None and not table.columns.equals(fitted):
-            theirs = listing("column", table.columns)
-            raise InputError(f"X must have the fitted {listing('column', fitted)} in the same order, not {theirs}.")
-        return points.as_queries(table)
-
     def _matrix(self, arcs: Arcs) -> Any:
         """A matrix or an array, as scikit-learn is set to return."""
         n = self.n_samples_fit_
         matrix = arcs.matrix(arcs.lengths.copy(), n) if self._kernel is None else self._kernel.of_attachments(arcs, n)
         return matrix if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix(matrix)
-
-    def set_params(self, **params: Any) -> Self:
-        """As in scikit-learn. ``builder__k`` also works where the builder is None, and so the default."""
-        if any(name.startswith("builder__") for name in params) and params.get("builder", self.builder) is None:
-            params = {**params, "builder": default_builder()}
-        return super().set_params(**params)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.sparse = not tags.input_tags.pairwise
-        return tags

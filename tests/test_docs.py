@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import graphmanifold as gm
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -42,3 +44,9 @@ def test_links_lead_somewhere_and_no_block_escapes_the_tests(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_reference_lists_every_public_name():
+    members = [name for name in dir(gm.NeighborhoodGraph) if not name.startswith("_")]
+    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "api.md").read_text("utf-8")))
+    assert {*gm.__all__, *gm.plot.__all__, *members} - listed == set()

@@ -42,7 +42,9 @@ class AlignmentEmbedder(Embedder):
         """`blocks` gives the quadratic forms that say how far a function on a patch is from being linear."""
         points, arcs = working.measured, working.arcs
         matrix = _sum_blocks(map_patches(lambda patches: (patches.rows, blocks(patches)), points, arcs), arcs)
-        pairs = smallest_eigenpairs(matrix, np.ones(arcs.n_rows), self.n_components, order=4, guess=working.guess)
+        # Blocks are of size 1. Where d + 1 points make them all zero, the sum is rounding, and no scale to go by.
+        bound = 1.0 if np.abs(matrix.data).max() < 1e-6 else None
+        pairs = smallest_eigenpairs(matrix, np.ones(arcs.n_rows), self.n_components, 4, bound, working.guess)
         return Solution(self._scaled(pairs.vectors, working), pairs, _Reconstruction(points, self.reg))
 
 

@@ -1,4 +1,4 @@
-"""What all embedders share: the scikit-learn contract, and the way from a graph or a stream to a fit."""
+"""What all embedders share: the way from points, a graph or a stream to a fit."""
 
 import contextlib
 import copy
@@ -7,22 +7,24 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from graphmanifold.builders import Builder, default_builder
+from graphmanifold.builders import Builder
+from graphmanifold.embedding.blocks import map_rows
+from graphmanifold.embedding.estimator import GraphEstimator
 from graphmanifold.embedding.fitted import Fitted, Solution
 from graphmanifold.embedding.warn import warn
 from graphmanifold.embedding.working import Needs, Working, prepare
-from graphmanifold.errors import GraphWarning, InputError, InputTypeError
+from graphmanifold.errors import GraphWarning, InputTypeError
 from graphmanifold.graph import NeighborhoodGraph
 from graphmanifold.inputs.parameters import check_choice, check_integer, check_n_jobs
-from graphmanifold.inputs.tables import Table, listing, read_table
+from graphmanifold.inputs.tables import is_dask_array
 from graphmanifold.linalg import Eigenpairs
 from graphmanifold.runtime.threads import use_threads
 from graphmanifold.search import Points
@@ -33,7 +35,7 @@ _LOCKS: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 """One for each embedder, kept outside it so that it can be pickled and cloned."""
 
 
-class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+class _Transformer(GraphEstimator, ABC):
     """scikit-learn wraps the methods of this class for `set_output`."""
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
@@ -53,8 +55,11 @@ class _GraphLabels:
     def transform(self, X: Any) -> Any:
         """Place new points in the fitted embedding, each by itself. A fitted point gets its own coordinates.
 
-        For precomputed distances, each row holds the distances from a new point to the fitted ones.
+        For precomputed distances, each row holds the distances from a new point to the fitted ones. A Dask array
+        gives a lazy Dask array.
         """
+        if is_dask_array(X):
+            return cast(Embedder, self)._transform_lazily(X)
         return _labelled(super().transform(X), X)  # type: ignore[misc]
 
 
@@ -171,7 +176,7 @@ class Embedder(_GraphLabels, _Transformer):
             if (last := getattr(self, "_fitted", None)) is None:
                 graph = Embedder._graph_of(self, X)
             else:
-                self._queries(X)
+                self._queries(X, self._fitted.graph)
                 self._check_metric(graph := self.graph_)
                 if not self._follows(graph):
                     graph = graph.with_builder(self.builder)
@@ -192,12 +197,19 @@ class Embedder(_GraphLabels, _Transformer):
         """
         check_is_fitted(self)
         with self._alone():
-            return self._fitted.novelty(self._queries(X))
+            return self._fitted.novelty(self._queries(X, self._fitted.graph))
 
     def _transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         with self._alone():
-            return self._fitted.transform(self._queries(X))
+            return self._fitted.transform(self._queries(X, self._fitted.graph))
+
+    def _transform_lazily(self, X: Any) -> Any:
+        """The workers get the fit as it is now. The copy shares Isomap's table, so it shares the lock too."""
+        check_is_fitted(self)
+        twin = copy.copy(self)
+        _LOCKS[twin] = _LOCKS.setdefault(self, threading.RLock())
+        return map_rows(twin._transform, X, self._n_features_out)
 
     @contextlib.contextmanager
     def _alone(self) -> Iterator[None]:
@@ -245,7 +257,7 @@ class Embedder(_GraphLabels, _Transformer):
         """`is_own` tells whether `partial_fit` may change the graph. It may not if it is the user's."""
         values, snapshot = fitted.solution.eigenpairs.values, fitted.graph.snapshot
         embedding, values = fitted.embedding(), np.append(values, np.zeros(self.n_components - len(values)))
-        self._remember_columns(snapshot.vertices.points, snapshot.columns)
+        self._remember_columns(snapshot)
         self.__dict__.update(  # in one step, which Ctrl-C cannot cut
             _fitted=fitted,
             _is_own=is_own,
@@ -264,65 +276,12 @@ class Embedder(_GraphLabels, _Transformer):
             return _are_alike(self.builder, self._asked_builder)
         return self.builder is None or _are_alike(self.builder, graph.builder)
 
-    def _queries(self, X: Any) -> Points:
-        points = self._fitted.graph.points_for("transform")
-        if isinstance(X, NeighborhoodGraph):
-            snapshot = X.frozen().snapshot
-            X.frozen().points_for("transform")
-            table = Table(snapshot.vertices.points, columns=snapshot.columns)
-        else:
-            table = read_table(X)
-        validate_data(self, _header(table.values, table.columns), reset=False, skip_check_array=True)
-        fitted = self._fitted.graph.snapshot.columns  # scikit-learn compares only names that are all text
-        if fitted is not None and table.columns is not None and not table.columns.equals(fitted):
-            theirs = listing("column", table.columns)
-            raise InputError(f"X must have the fitted {listing('column', fitted)} in the same order, not {theirs}.")
-        return points.as_queries(table)
-
-    def _graph_of(self, X: Any) -> NeighborhoodGraph:
-        if not isinstance(X, NeighborhoodGraph):
-            return NeighborhoodGraph(
-                X, self.builder, metric=self.metric, metric_params=self.metric_params, n_jobs=self.n_jobs
-            )
-        self._check_metric(X)
-        return X if self.builder is None else X.with_builder(self.builder)
-
-    def _check_metric(self, graph: NeighborhoodGraph) -> None:
-        if self.metric != "euclidean" and self.metric != graph.metric:
-            raise InputError(f"metric={self.metric!r} is not the graph's, {graph.metric!r}. A graph brings its own.")
-
-    def _remember_columns(self, points: Any, columns: pd.Index | None) -> None:
-        if points is not None:
-            validate_data(self, _header(points, columns), skip_check_array=True)
-        else:
-            for name in "n_features_in_", "feature_names_in_":
-                self.__dict__.pop(name, None)
-
-    def set_params(self, **params: Any) -> Self:
-        """As in scikit-learn. ``builder__k`` also works where the builder is None, and so the default."""
-        if any(name.startswith("builder__") for name in params) and params.get("builder", self.builder) is None:
-            params = {**params, "builder": default_builder()}
-        return super().set_params(**params)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.sparse = not tags.input_tags.pairwise
-        return tags
-
 
 def _are_alike(one: Builder | None, other: Builder | None) -> bool:
     if one is None or other is None or type(one) is not type(other):
         return one is other
     theirs = other.get_params(deep=False)
     return all(np.array_equal(value, theirs[name]) for name, value in one.get_params(deep=False).items())
-
-
-def _header(values: Any, columns: pd.Index | None) -> Any:
-    """One blank row with the table's width and names, which is all that scikit-learn's check of features reads."""
-    row = np.broadcast_to(0.0, (1, values.shape[1]))
-    is_named = columns is not None and columns.inferred_type == "string" and columns.is_unique
-    return pd.DataFrame(row, columns=columns) if is_named else row
 
 
 def _nowhere(coordinates: np.ndarray, queries: Points, arcs: Arcs) -> np.ndarray:

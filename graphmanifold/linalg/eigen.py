@@ -74,7 +74,7 @@ def smallest_eigenpairs(
     null = null / np.linalg.norm(null)
     bound = bound or float(np.add.reduceat(np.abs(matrix.data), matrix.indptr[:-1]).max())  # Gershgorin's
     if _is_small(len(null), count):
-        values, vectors = _dense(matrix.toarray(), null, min(count + 1, len(null) - 1))
+        values, vectors = _dense(matrix.toarray(), null, min(count + 1, len(null) - 1), bound)
         vectors, following = vectors[:count], values[count:].min(initial=np.inf)
     else:
         vectors, following = _sparse(matrix, bound, null, _start(count, len(null), guess), order)
@@ -106,9 +106,9 @@ def _check(errors: np.ndarray, scale: float) -> None:
         )
 
 
-def _dense(matrix: np.ndarray, null: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _dense(matrix: np.ndarray, null: np.ndarray, count: int, bound: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
     """The smallest eigenpairs, after the null vector has been moved above all others."""
-    lift = 2 * np.abs(matrix).sum(axis=1).max() or 1.0
+    lift = 2 * (bound or np.abs(matrix).sum(axis=1).max() or 1.0)
     with threaded_blas() if len(matrix) > 500 else contextlib.nullcontext():
         values, vectors = linalg.eigh(matrix + lift * np.outer(null, null), subset_by_index=(0, count - 1))
     return values, np.ascontiguousarray(vectors.T)

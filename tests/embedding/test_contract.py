@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import pdist
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
@@ -140,3 +141,9 @@ def test_setting_the_default_builders_k_touches_no_other_embedder():
     gm.LLE().set_params(builder__k=9)
     assert clone(model).builder.k == 7
     assert gm.LLE().builder is None
+
+
+@pytest.mark.parametrize("embedder", [gm.LTSA, gm.HessianLLE])
+@pytest.mark.parametrize("d", [1, 2])
+def test_the_fewest_points_come_back_to_scale(embedder, d):
+    assert np.allclose(pdist(embedder(d).fit_transform(X[: d + 1])), pdist(X[: d + 1]))

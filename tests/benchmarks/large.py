@@ -1,0 +1,45 @@
+"""Fit each embedder on large inputs, each in a process of its own, and print the table of docs/scale.md."""
+
+import argparse
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import graphmanifold as gm
+from tests.benchmarks.data import curved, roll
+
+EMBEDDERS = gm.LaplacianEigenmaps, gm.DiffusionMap, gm.LLE, gm.LTSA, gm.HessianLLE
+INPUTS = {
+    "1M roll": partial(roll, 10**6),
+    **{f"200k box of {d} dimensions": partial(curved, 200_000, d, d + 4) for d in (3, 5, 10)},
+}
+
+
+def fit(embedder, name):
+    X = INPUTS[name]()
+    start = time.perf_counter()
+    Y = embedder().fit_transform(X)
+    cell = f"{time.perf_counter() - start:.0f} s, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB"
+    if name.endswith("roll"):  # eigenmaps spend both axes on the length of a long roll
+        axes = 1 if embedder in EMBEDDERS[:2] else 2
+        cell += f", score {gm.datasets.score(Y, gm.datasets.swiss_roll(len(X))[1][:, :axes]):.3f}"
+    return cell
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.large", description=__doc__)
+    parser.add_argument("filters", nargs="*", help="run the inputs whose name holds any of these")
+    filters = parser.parse_args().filters or [""]
+    print("| Input |", " | ".join(f"`{kind.__name__}`" for kind in EMBEDDERS), "|\n" + "|---" * 6 + "|")
+    for name in INPUTS:
+        if any(word in name for word in filters):
+            print(f"| {name} |", end="")
+            for embedder in EMBEDDERS:
+                with ProcessPoolExecutor(1) as process:
+                    print("", process.submit(fit, embedder, name).result(), "|", end="", flush=True)
+            print()
+
+
+if __name__ == "__main__":
+    main()
