@@ -1,8 +1,27 @@
 """Manifold learning in which the neighbourhood graph is the central object."""
 
 from graphmanifold import datasets, errors, plot
-from graphmanifold.builders import KMST, KNN, AdaptiveK, Builder, Epsilon, KVertexConnected, PrunedKNN
+from graphmanifold.builders import KMST, KNN, AdaptiveK, Approximate, Builder, Epsilon, KVertexConnected, PrunedKNN
 from graphmanifold.comparison import compare
+from graphmanifold.connectivity import (
+    Bottleneck,
+    Cut,
+    Profile,
+    algebraic_connectivity,
+    biconnected_parts,
+    bottlenecks,
+    bridges,
+    components,
+    connectivity_profile,
+    cut_vertices,
+    edge_connectivity,
+    is_k_connected,
+    minimum_edge_cut,
+    minimum_vertex_cut,
+    short_circuits,
+    vertex_connectivity,
+)
+from graphmanifold.diagnosis import Diagnosis, diagnose
 from graphmanifold.embedding import (
     LLE,
     LTSA,
@@ -15,8 +34,9 @@ from graphmanifold.embedding import (
 )
 from graphmanifold.graph import NeighborhoodGraph
 from graphmanifold.search import Points
-from graphmanifold.stores import GraphStore, MemoryStore
-from graphmanifold.testing import check_builder
+from graphmanifold.stores import GraphStore, LadybugStore, MemoryStore, SQLiteStore
+from graphmanifold.testing import check_builder, check_store
+from graphmanifold.transformer import GraphTransformer
 from graphmanifold.values import Arcs
 
 __all__ = [
@@ -25,24 +45,47 @@ __all__ = [
     "LLE",
     "LTSA",
     "AdaptiveK",
+    "Approximate",
     "Arcs",
+    "Bottleneck",
     "Builder",
+    "Cut",
+    "Diagnosis",
     "DiffusionMap",
     "Embedder",
     "Epsilon",
     "GraphStore",
+    "GraphTransformer",
     "HessianLLE",
     "Isomap",
     "KVertexConnected",
+    "LadybugStore",
     "LaplacianEigenmaps",
     "MemoryStore",
     "ModifiedLLE",
     "NeighborhoodGraph",
     "Points",
+    "Profile",
     "PrunedKNN",
+    "SQLiteStore",
+    "algebraic_connectivity",
+    "biconnected_parts",
+    "bottlenecks",
+    "bridges",
     "check_builder",
+    "check_store",
     "compare",
+    "components",
+    "connectivity_profile",
+    "cut_vertices",
     "datasets",
+    "diagnose",
+    "edge_connectivity",
     "errors",
+    "is_k_connected",
+    "minimum_edge_cut",
+    "minimum_vertex_cut",
     "plot",
+    "short_circuits",
+    "vertex_connectivity",
 ]

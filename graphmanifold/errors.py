@@ -35,6 +35,26 @@ class ConvergenceError(GraphManifoldError, ArithmeticError):
     """An eigenproblem could not be solved to its tolerance."""
 
 
+class StoreError(GraphManifoldError, OSError):
+    """A database cannot be read or written. A change that raises this has been undone."""
+
+
+class GraphExistsError(StoreError, FileExistsError):
+    """The database holds a graph already, and overwriting it was not asked for."""
+
+
+class GraphNotFoundError(StoreError, FileNotFoundError):
+    """There is no graph to open."""
+
+
+class FormatError(StoreError, ValueError):
+    """A file is damaged, is not a graph, or is of a newer format."""
+
+
+class QueryError(InputError):
+    """A Cypher query is not valid, or would write."""
+
+
 class GraphWarning(UserWarning):
     """The base of all warnings of this library."""
 

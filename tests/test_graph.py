@@ -4,6 +4,7 @@ import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,9 +19,11 @@ from tests.reference import awkward_points, edges_of, rows_of
 X = awkward_points("lattice", 30, 2)
 
 
-@pytest.fixture
-def graph():
-    return gm.NeighborhoodGraph(X, gm.KNN(3), properties={"p": np.arange(30)})
+@pytest.fixture(params=["memory", "sqlite", "ladybug"])
+def graph(request, tmp_path):
+    makers = {"memory": gm.MemoryStore, "sqlite": lambda: gm.SQLiteStore(tmp_path / "g.db"), "ladybug": gm.LadybugStore}
+    with gm.NeighborhoodGraph(X, gm.KNN(3), properties={"p": np.arange(30)}, store=makers[request.param]()) as graph:
+        yield graph
 
 
 def state(graph):
@@ -134,6 +137,16 @@ def test_inserts_from_several_threads(graph):
         ("neighbors", [99], "id 99"),
         ("neighbors", [[1, 2]], "one id"),
         ("rows", [None], "integers"),
+        ("within_hops", [0, -1], "hops must be"),
+        ("subgraph", [[0, 99]], "id 99"),
+        ("select", [{"q": 1}], "no property 'q'"),
+        ("select", ["p > 3"], "where must be"),
+        ("select", [lambda frame: frame["p"]], "boolean"),
+        ("select", [lambda frame: frame["p"][::-1] > 3], "order"),
+        ("set_properties", [{"p": [1, 2]}], "2 rows"),
+        ("set_properties", [{"p": [1, 2]}, [3, 3]], "repeats"),
+        ("set_properties", [{"p": 1}, 99], "id 99"),
+        ("set_properties", [np.ones((30, 2))], "dict of columns"),
         ("with_builder", [gm.KNN], "builder must be"),
         ("with_builder", [gm.KNN(-1)], "k must be"),
     ],
@@ -211,3 +224,33 @@ def test_leaving_a_with_block_closes_the_store():
     with gm.NeighborhoodGraph(X, gm.KNN(3), store=(store := Store())):
         assert not store.closed
     assert store.closed
+
+
+@given(st.sampled_from([gm.KNN(3), gm.KNN(3, mutual=True), gm.KMST(2)]), st.integers(0, 999))
+def test_neighbors_under_an_overlay_are_those_of_the_folded_graph(builder, seed):
+    random, graph = np.random.default_rng(seed), gm.NeighborhoodGraph(awkward_points("lattice", 150, 2), builder)
+    for step in range(6):
+        graph.insert(X[random.integers(30)][None])
+        graph.delete(random.choice(graph.ids[-4:] if step % 3 else graph.ids))
+    ids = [*graph.ids[::9], *graph.ids[-3:], *graph.neighbors(graph.ids[-1])]
+    found, edges = [graph.neighbors(id).tolist() for id in ids], edges_of(graph)
+    for id, ends in zip(ids, found, strict=True):
+        assert ends == [end for _, end in sorted((length, u + v - id) for length, u, v in edges if id in (u, v))]
+
+
+def test_hops_agree_with_networkx(graph):
+    graph.delete([0, 7])
+    network = nx.Graph(zip(*graph.edges()[:2], strict=True))
+    for hops in 0, 1, 2, 10**9:
+        expected = nx.multi_source_dijkstra_path_length(network, {3, 20}, hops)
+        assert graph.within_hops([20, 3], hops).tolist() == sorted(expected)
+
+
+def test_a_subgraph_keeps_ids_properties_and_the_edges_among_them(graph):
+    graph.delete(2)
+    ids = graph.select(lambda frame: frame["p"] % 2 == 0)
+    part = graph.subgraph(ids[::-1])
+    assert part.ids.tolist() == part.properties["p"].tolist() == [0, *range(4, 30, 2)]
+    assert edges_of(part) == [edge for edge in edges_of(graph) if not (edge[1] % 2 or edge[2] % 2)] != []
+    assert part.builder is None and np.array_equal(part.points, X[ids])
+    assert part.with_builder(gm.KNN(2)).insert(X[:1]).tolist() == [30]

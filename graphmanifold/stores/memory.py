@@ -14,8 +14,7 @@ class MemoryStore:
         self._versions: list[Version] = []  # the committed one, then one for each open transaction
 
     def create(self, snapshot: Snapshot) -> None:
-        if self._versions:
-            raise InputError("This store holds a graph already. Give each graph a store of its own.")
+        self._check_is_empty()
         self._versions = [Version(snapshot)]
 
     def version(self) -> Version:
@@ -39,3 +38,7 @@ class MemoryStore:
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _check_is_empty(self) -> None:
+        if self._versions:
+            raise InputError("This store holds a graph already. Give each graph a store of its own.")

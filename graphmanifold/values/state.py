@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphmanifold.inputs.properties import stack_properties
 from graphmanifold.inputs.tables import Matrix
 from graphmanifold.values.arcs import Arcs
+from graphmanifold.values.columns import Part, combine
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,20 +31,6 @@ class Vertices:
         points = None if self.points is None else self.points[np.ix_(rows, rows) if square else rows]
         return type(self)(self.ids[rows], points, self.properties.iloc[rows])
 
-    def followed_by(self, others: Sequence[Self]) -> Self:
-        """These vertices and later ones. The points stay dense or sparse, and are widened if need be."""
-        if not others:
-            return self
-        parts = [self, *others]
-        blocks: list[Matrix] = [part.points for part in parts]
-        if sparse.issparse(self.points):
-            blocks = [block.astype(np.float32) if block.dtype == np.float16 else block for block in blocks]  # for scipy
-            points = sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
-        else:
-            points = np.concatenate([block.toarray() if sparse.issparse(block) else block for block in blocks])
-        ids = np.concatenate([part.ids for part in parts])
-        return type(self)(ids, points, stack_properties([part.properties for part in parts]))
-
 
 @dataclass(frozen=True, eq=False)
 class Delta:
@@ -60,6 +46,14 @@ class Delta:
     lengths: np.ndarray
     builder: Any
     next_id: int
+    edit: Part | None = None
+    """New values for properties of living vertices."""
+
+    @classmethod
+    def of_edit(cls, edit: Part | None, builder: Any, next_id: int) -> Self:
+        """A change that leaves the vertices and the arcs alone."""
+        none = np.empty(0, np.int64)
+        return cls(None, none, none, none, none, np.empty(0), builder, next_id, edit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,15 +74,41 @@ class Snapshot:
         return self.metric == "precomputed"
 
     def vertices_after(self, added: Sequence[Vertices], removed: np.ndarray) -> Vertices:
-        vertices = self.vertices.followed_by(added)
-        if not len(removed):
-            return vertices
-        return vertices.take(np.flatnonzero(~np.isin(vertices.ids, removed)), square=self.is_precomputed)
+        return self._vertices_after(added, removed, [Part(new.ids, new.properties, "new") for new in added])
+
+    def _vertices_after(self, added: Sequence[Vertices], removed: np.ndarray, parts: Sequence[Part]) -> Vertices:
+        old = self.vertices
+        ids, points, labels = old.ids, old.points, old.properties.index
+        if added:
+            ids = np.concatenate([ids, *(new.ids for new in added)])
+            points = _stack([points, *(new.points for new in added)])
+            labels = labels.append([new.properties.index for new in added])
+        kept = Vertices(ids, points, pd.DataFrame(index=labels))
+        if len(removed):
+            kept = kept.take(np.flatnonzero(~np.isin(ids, removed)), square=self.is_precomputed)
+        properties = combine([Part(old.ids, old.properties, "new"), *parts], kept.ids, kept.properties.index)
+        return replace(kept, properties=properties)
 
     def after(self, deltas: Sequence[Delta]) -> Self:
         """The snapshot that some deltas lead to, in one pass however many they are."""
-        added = [delta.added for delta in deltas if delta.added is not None]
-        vertices = self.vertices_after(added, np.concatenate([delta.removed for delta in deltas]))
+        added, parts = [], []
+        for delta in deltas:
+            if delta.added is not None:
+                added.append(delta.added)
+                parts.append(Part(delta.added.ids, delta.added.properties, "new"))
+            if delta.edit is not None:
+                parts.append(delta.edit)
+        vertices = self._vertices_after(added, np.concatenate([delta.removed for delta in deltas]), parts)
+        is_same = vertices.ids is self.vertices.ids and not any(len(delta.rewired) for delta in deltas)
+        arcs = self.arcs if is_same else self._arcs_after(deltas, vertices)
+        return replace(self, vertices=vertices, arcs=arcs, builder=deltas[-1].builder, next_id=deltas[-1].next_id)
+
+    def among(self, rows: np.ndarray) -> Self:
+        """Some rows, given in rising order, with the arcs between them. No builder would draw just those."""
+        vertices = self.vertices.take(rows, square=self.is_precomputed)
+        return replace(self, vertices=vertices, arcs=self.arcs.among(rows), builder=None)
+
+    def _arcs_after(self, deltas: Sequence[Delta], vertices: Vertices) -> Arcs:
         # Pool every version of every neighbourhood, oldest first, and take the last of each living vertex.
         owners = np.concatenate([self.vertices.ids, *(delta.rewired for delta in deltas)])
         sizes = np.concatenate([[0], self.arcs.sizes, *(delta.sizes for delta in deltas)])
@@ -98,5 +118,12 @@ class Snapshot:
         lengths = np.concatenate([self.arcs.lengths, *(delta.lengths for delta in deltas)])
         order = np.argsort(owners, kind="stable")
         latest = order[np.searchsorted(owners[order], vertices.ids, "right") - 1]
-        arcs = Arcs(np.cumsum(sizes), targets, lengths).take(latest)
-        return replace(self, vertices=vertices, arcs=arcs, builder=deltas[-1].builder, next_id=deltas[-1].next_id)
+        return Arcs(np.cumsum(sizes), targets, lengths).take(latest)
+
+
+def _stack(blocks: list[Matrix]) -> Matrix:
+    """The points stay dense or sparse, as the first block is, and are widened if need be."""
+    if sparse.issparse(blocks[0]):
+        blocks = [block.astype(np.float32) if block.dtype == np.float16 else block for block in blocks]  # for scipy
+        return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
+    return np.concatenate([block.toarray() if sparse.issparse(block) else block for block in blocks])

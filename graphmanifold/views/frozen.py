@@ -23,6 +23,11 @@ class Frozen:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.snapshot,)
 
+    def followed_by(self, snapshot: Snapshot) -> "Frozen":
+        """A later moment. A change of properties alone keeps the prepared points."""
+        is_same = snapshot.vertices.points is self.snapshot.vertices.points
+        return Frozen(snapshot, vars(self).get("points") if is_same else None)
+
     @cached_property
     def points(self) -> Points | None:
         values = self.snapshot.vertices.points

@@ -1,15 +1,13 @@
-"""`NeighborhoodGraph`. It coordinates the store, the builder and the views, and holds no algorithm."""
+"""`NeighborhoodGraph`. It coordinates the store and the builder, and holds no algorithm."""
 
 import contextlib
 import copy
-import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import clone
 
 from graphmanifold import convert
@@ -18,25 +16,23 @@ from graphmanifold.builders.base import check_is_builder
 from graphmanifold.builders.changes import Follower, plan
 from graphmanifold.builders.given import snapshot_of_edges, snapshot_of_matrix, without_edges
 from graphmanifold.builders.rebuild import build
-from graphmanifold.errors import InputError, InputTypeError, UnsupportedError
-from graphmanifold.geodesics import Geodesics, Tables
+from graphmanifold.builders.stored import restore
+from graphmanifold.errors import InputError, InputTypeError, StoreError, UnsupportedError
+from graphmanifold.graph.reader import GraphReader
 from graphmanifold.inputs.ids import find_rows, read_ids
-from graphmanifold.inputs.parameters import check_n_jobs
-from graphmanifold.inputs.properties import read_properties
+from graphmanifold.inputs.parameters import check_flag, check_n_jobs
+from graphmanifold.inputs.properties import has_labels, read_edit, read_properties
 from graphmanifold.inputs.tables import Matrix, read_rows, read_table
 from graphmanifold.runtime.threads import use_threads
 from graphmanifold.search import Points, make_metric
-from graphmanifold.stores import GraphStore, MemoryStore
-from graphmanifold.values import Snapshot, Version, Vertices
-from graphmanifold.values.arcs import read_only
+from graphmanifold.stores import GraphStore, MemoryStore, SQLiteStore
+from graphmanifold.stores.logged import LoggedStore
+from graphmanifold.values import Delta, Snapshot, Version, Vertices
+from graphmanifold.values.columns import Part
 from graphmanifold.views.change import Change
-from graphmanifold.views.components import component_labels
-from graphmanifold.views.frozen import Frozen
-from graphmanifold.views.reconstruction import REG, reconstruction_weights
-from graphmanifold.views.weights import Kernel, laplacian
 
 
-class NeighborhoodGraph:
+class NeighborhoodGraph(GraphReader):
     """Points, and the arcs that a builder draws between them.
 
     An *id* names a vertex for good; ids start at 0, rise, and are never reused. A *row* is an id's rank among the
@@ -54,7 +50,7 @@ class NeighborhoodGraph:
     properties : DataFrame or dict of columns, optional
         Values that ride along with the points. If both have an index, rows are matched by label.
     store : GraphStore, optional
-        Where the graph lives. By default, in memory.
+        Where the graph lives: a `SQLiteStore`, a `LadybugStore`, or by default a `MemoryStore`.
     n_jobs : int, optional
         The number of threads. By default all cores, within threadpoolctl's limit.
 
@@ -89,7 +85,7 @@ class NeighborhoodGraph:
         with use_threads(check_n_jobs(n_jobs)):
             points = Points.from_table(table, measure)
             builder, arcs = build(builder, points)
-        self._open(Snapshot(vertices, arcs, table.columns, metric, params, builder, len(ids)), points, store, n_jobs)
+        self._create(Snapshot(vertices, arcs, table.columns, metric, params, builder, len(ids)), points, store, n_jobs)
 
     @classmethod
     def from_edges(
@@ -142,34 +138,29 @@ class NeighborhoodGraph:
     @classmethod
     def _of(cls, snapshot: Snapshot, points: Points | None, store: GraphStore | None, n_jobs: int | None) -> Self:
         graph = cls.__new__(cls)
-        graph._open(snapshot, points, store, n_jobs)
+        graph._create(snapshot, points, store, n_jobs)
         return graph
 
-    def _open(self, snapshot: Snapshot, points: Points | None, store: GraphStore | None, n_jobs: int | None) -> None:
+    def _create(self, snapshot: Snapshot, points: Points | None, store: GraphStore | None, n_jobs: int | None) -> None:
         if store is not None and (isinstance(store, type) or not isinstance(store, GraphStore)):
-            raise InputTypeError(f"store must be a GraphStore such as MemoryStore(), not {store!r}.")
-        self._store = MemoryStore() if store is None else store
-        self._store.create(snapshot)
-        self._frozen, self._next_id, self._n_jobs = Frozen(snapshot, points), snapshot.next_id, n_jobs
-        self._lock, self._before = threading.RLock(), self._store.version()
+            raise InputTypeError(f"store must be a GraphStore such as SQLiteStore(path), not {store!r}.")
+        store = MemoryStore() if store is None else store
+        store.create(snapshot)
+        self._attach(store, points, n_jobs)
+
+    def _attach(self, store: GraphStore, points: Points | None, n_jobs: int | None) -> None:
+        super()._attach(store, points, n_jobs)
+        self._before, self._next_id = store.version(), store.version().next_id
         self._following: tuple[Version | None, Follower | None] = None, None
-        self._tables = Tables()
+
+    def _whole(self) -> Snapshot:
+        """With the ids that undone transactions gave out."""
+        with self._lock:
+            return replace(self.frozen().snapshot, next_id=self._next_id)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle or a copy is a graph of its own, in memory."""
-        return self._of, (replace(self.frozen().snapshot, next_id=self._next_id), None, None, self._n_jobs)
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    def __repr__(self) -> str:
-        frozen = self.frozen()
-        sizes = len(frozen.ids), frozen.arcs.undirected.nnz // 2, len(np.unique(component_labels(frozen.arcs)))
-        nouns = ("vertex", "vertices"), ("edge", "edges"), ("component", "components")
-        parts = [f"{size:,} {noun[size != 1]}" for size, noun in zip(sizes, nouns, strict=True)]
-        if frozen.snapshot.vertices.points is not None:
-            parts += [f"builder={frozen.snapshot.builder!r}", f"metric={frozen.snapshot.metric!r}"]
-        return f"NeighborhoodGraph({', '.join(parts)})"
+        return self._of, (self._whole(), None, None, self._n_jobs)
 
     def __enter__(self) -> Self:
         return self
@@ -177,122 +168,61 @@ class NeighborhoodGraph:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def close(self) -> None:
-        """Close the store."""
-        with self._lock:
-            self._store.close()
+    # Databases
 
-    def frozen(self) -> Frozen:
-        """The graph as it is now, for the layers above: shared, and not to be changed."""
-        with self._lock:
-            if self._frozen.snapshot is not (snapshot := self._store.version().snapshot):
-                self._frozen = Frozen(snapshot)
-            return self._frozen
-
-    # Vertices
-
-    @property
-    def ids(self) -> np.ndarray:
-        """The living ids, rising. Read-only."""
-        with self._lock:
-            return read_only(self._store.version().ids)
-
-    def rows(self, ids: Any) -> np.ndarray:
-        """The row of each id."""
-        return find_rows(self.ids, ids)
-
-    @property
-    def labels(self) -> pd.Index:
-        """Each row's label: from the index of the DataFrame that it came in, or else its id."""
-        return self.frozen().labels.copy(deep=True)
-
-    @property
-    def points(self) -> Any:
-        """The points in their own dtype: a read-only array, a copy of the sparse matrix, or None."""
-        points = self.frozen().snapshot.vertices.points
-        return read_only(points) if isinstance(points, np.ndarray) else copy.deepcopy(points)
-
-    @property
-    def properties(self) -> pd.DataFrame:
-        """A copy of the properties, in row order, with the labels as its index."""
-        return self.frozen().snapshot.vertices.properties.copy(deep=True).set_axis(self.labels)
-
-    @property
-    def builder(self) -> Builder | None:
-        """A copy of the builder. A parameter left as None shows its value once the graph has had 500 points."""
-        with self._lock:
-            builder = self._store.version().builder
-        return None if builder is None else clone(builder)
-
-    @property
-    def metric(self) -> Any:
-        return self.frozen().snapshot.metric
-
-    # Views
-
-    def neighbors(self, id: int) -> np.ndarray:
-        """The ids at the other end of a vertex's edges, nearest first."""
-        frozen = self.frozen()
-        if (row := find_rows(frozen.ids, id)).ndim:
-            raise InputError("neighbors takes one id. For many, use lengths()[rows(ids)].")
-        edges = frozen.arcs.undirected
-        span = slice(edges.indptr[row], edges.indptr[row + 1])
-        return frozen.ids[edges.indices[span][np.argsort(edges.data[span], kind="stable")]]
-
-    def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The ids u < v and the length of each edge, sorted by (u, v)."""
-        return self.frozen().edges()
-
-    def neighborhoods(self) -> sparse.csr_array:
-        """The lengths of the directed arcs. Row i holds the points that `ids[i]` chose, nearest first."""
-        arcs = self.frozen().arcs
-        return arcs.matrix(arcs.lengths.copy())
-
-    def lengths(self) -> sparse.csr_array:
-        """The symmetric matrix of edge lengths. A length of zero is stored explicitly."""
-        return self.frozen().arcs.undirected.copy()
-
-    def weights(self, kernel: str = "heat", width: float | None = None) -> sparse.csr_array:
-        """The symmetric matrix of affinities, with an entry for each edge.
+    @classmethod
+    def open(
+        cls,
+        source: Any,
+        *,
+        read_only: bool = False,
+        builder: Builder | None = None,
+        metric: Any = None,
+        n_jobs: int | None = None,
+    ) -> Self:
+        """The graph in a database, live and with no rebuild. Each change is then committed to it.
 
         Parameters
         ----------
-        kernel : {"heat", "local", "binary"}
-            exp(−length² / width); exp(−length² / σᵢσⱼ), where σ is the root mean square of a vertex's arcs; or 1.
-        width : float, optional
-            By default the mean squared length of the arcs, without zeros and outliers. Then, as under "local", no
-            weight is below 0.01, so that outliers stay attached. With a given width, none is below 1e-12.
+        source : path, SQLiteStore or LadybugStore
+        read_only : bool
+            Read the last commit, also while a writer has the file, and refuse changes.
+        builder, metric : optional
+            A database holds no code, so a builder or a metric function of your own must be given again.
+        n_jobs : int, optional
         """
-        arcs = self.frozen().arcs
-        return Kernel.fit(arcs, kernel, width).of_edges(arcs)
+        n_jobs = check_n_jobs(n_jobs)
+        store = source if isinstance(source, LoggedStore) else SQLiteStore(source)
+        store.load(lambda snapshot: restore(snapshot, builder, metric), check_flag("read_only", read_only))
+        graph = cls.__new__(cls)
+        graph._attach(store, None, n_jobs)
+        return graph
 
-    def laplacian(
-        self, kernel: str = "heat", width: float | None = None, normalization: str = "unnormalized"
-    ) -> sparse.csr_array:
-        """D − W ("unnormalized"), I − D^-½ W D^-½ ("symmetric") or I − D⁻¹W ("random_walk"), for W = `weights`.
+    def save(self, path: Any, *, overwrite: bool = False) -> None:
+        """Write the graph to a SQLite file, atomically. Later changes do not reach the file."""
+        with contextlib.closing(SQLiteStore(path, overwrite=overwrite)) as store:
+            store.create(self._whole())
 
-        The row of a vertex with no edge is zero.
+    def close(self) -> None:
+        """Close the store. The graph can still be read."""
+        with self._lock, contextlib.closing(self._store), contextlib.closing(self._mirror):
+            version = self._store.version()
+            if version.next_id < self._next_id and not self._store.depth:  # keep the ids of an undone transaction
+                with contextlib.suppress(StoreError):
+                    before = self._before
+                    self._edit(None)
+                    self._before = before
 
-        >>> NeighborhoodGraph.from_edges([0, 1], [1, 2]).laplacian("binary").toarray()
-        array([[ 1., -1.,  0.],
-               [-1.,  2., -1.],
-               [ 0., -1.,  1.]])
+    # Other graphs
+
+    def subgraph(self, ids: Any) -> Self:
+        """A new graph of some vertices, with their ids and properties, and the arcs between them. It has no builder.
+
+        >>> NeighborhoodGraph.from_edges([0, 1, 2], [1, 2, 3]).subgraph([1, 2]).edges()
+        (array([1]), array([2]), array([1.]))
         """
-        return laplacian(self.weights(kernel, width), normalization)
-
-    def reconstruction_weights(self, reg: float = REG) -> sparse.csr_array:
-        """LLE's weights: row i sums to 1, and best rebuilds its point from the points that it chose.
-
-        `reg` times the trace is added to the diagonal of each Gram matrix.
-        """
-        frozen = self.frozen()
-        with use_threads(self._n_jobs):
-            return reconstruction_weights(frozen.points_for("reconstruction_weights"), frozen.arcs, reg)
-
-    @property
-    def geodesics(self) -> Geodesics:
-        """Shortest paths: `matrix`, `distance` and `path`."""
-        return Geodesics(self.frozen, self._tables, self._n_jobs)
+        whole = self._whole()
+        return self._of(whole.among(np.unique(find_rows(whole.vertices.ids, ids))), None, None, self._n_jobs)
 
     def with_builder(self, builder: Builder | None, *, store: GraphStore | None = None) -> Self:
         """A new graph of the same vertices, ids and properties, under another builder."""
@@ -311,40 +241,29 @@ class NeighborhoodGraph:
 
     # Other libraries
 
-    def to_networkx(self) -> Any:
-        """A `networkx.Graph` whose nodes are the ids, with their properties. Edges have a `length` and a `weight`."""
-        return convert.to_networkx(self.frozen())
+    @classmethod
+    def from_networkx(cls, network: Any, *, length: str | None = "length", **options: Any) -> Self:
+        """A graph with a networkx graph's edges and node attributes. `options` are those of `from_sparse`.
 
-    def to_igraph(self) -> Any:
-        """An `igraph.Graph` in row order, with each vertex's id and properties. Edges have a `length` and a `weight`."""
-        return convert.to_igraph(self.frozen())
+        The nodes become the labels, sorted if they are integers. `length` names the edges' attribute; without it,
+        the `points` are measured, or each edge has length 1.
 
-    def to_anndata(self, adata: Any = None) -> Any:
-        """An `AnnData` with this graph as its neighbours, for scanpy: a new one, or the given one, changed in place."""
-        return convert.to_anndata(self.frozen(), adata)
-
-    def to_umap(self) -> dict[str, Any]:
-        """The keyword arguments with which `umap.UMAP` uses this graph: `precomputed_knn` and `n_neighbors`."""
-        return convert.to_umap(self.frozen())
-
-    def to_graphml(self, path: Any) -> None:
-        """Write a GraphML file, which Gephi opens."""
-        convert.to_graphml(self.frozen(), path)
+        >>> graph = NeighborhoodGraph.from_edges(["a", "b"], ["b", "c"], [2, 0])
+        >>> back = NeighborhoodGraph.from_networkx(graph.to_networkx())
+        >>> back.labels.tolist(), back.edges()[2]
+        (['a', 'b', 'c'], array([2., 0.]))
+        """
+        return cls.from_sparse(**convert.from_networkx(network, length, options))
 
     @classmethod
-    def from_networkx(cls, network: Any, *, length: str = "length", **options: Any) -> Self:
-        """A graph with a networkx graph's edges and node attributes. `options` are those of `from_edges`."""
-        return cls.from_edges(**{**convert.from_networkx(network, length), **options})
+    def from_igraph(cls, network: Any, *, length: str | None = "length", **options: Any) -> Self:
+        """As `from_networkx`, for an `igraph.Graph`. Its vertices' attribute "name" gives the labels."""
+        return cls.from_sparse(**convert.from_igraph(network, length, options))
 
     @classmethod
-    def from_igraph(cls, network: Any, *, length: str = "length", **options: Any) -> Self:
-        """A graph with an igraph graph's edges and vertex attributes. `options` are those of `from_edges`."""
-        return cls.from_edges(**{**convert.from_igraph(network, length), **options})
-
-    @classmethod
-    def from_anndata(cls, adata: Any, **options: Any) -> Self:
-        """A graph with the neighbours, points and `obs` of an `AnnData`. `options` are those of `from_sparse`."""
-        return cls.from_sparse(**{**convert.from_anndata(adata), **options})
+    def from_anndata(cls, adata: Any, *, key: str = "neighbors", **options: Any) -> Self:
+        """A graph with an `AnnData`'s neighbours under `key`, points and `obs`. `options` are `from_sparse`'s."""
+        return cls.from_sparse(**convert.from_anndata(adata, key, options))
 
     # Changes
 
@@ -369,6 +288,35 @@ class NeighborhoodGraph:
             removed = np.unique(read_ids(ids))
             find_rows(self.ids, removed)
             self._change(None, removed)
+
+    def set_properties(self, properties: Any, ids: Any = None) -> None:
+        """Add or change properties. Without `ids`, whole columns are replaced, and take the type of the new values.
+
+        Parameters
+        ----------
+        properties : DataFrame or dict of columns
+            A DataFrame or Series is matched by label, and other columns follow the order of `ids`. A single value
+            stands for all rows. A 2-d array under "name", such as an embedding, becomes name_0, name_1 and so on.
+        ids : int or ids, optional
+
+        Examples
+        --------
+        >>> graph = NeighborhoodGraph.from_edges([0, 1], [1, 2])
+        >>> graph.set_properties({"y": np.eye(3, 2)})
+        >>> graph.set_properties({"seen": True}, ids=[1])
+        >>> graph.properties
+           y_0  y_1  seen
+        0  1.0  0.0  <NA>
+        1  0.0  1.0  True
+        2  0.0  0.0  <NA>
+        """
+        with self._lock:
+            version = self._store.version()
+            chosen = version.ids if ids is None else version.ids[find_rows(version.ids, ids).ravel()]
+            if ids is not None and len(np.unique(chosen)) < len(chosen):
+                raise InputError("ids has repeats. Give each vertex one value.")
+            labels = self.frozen().labels[self.rows(chosen)] if has_labels(properties) else pd.Index(chosen)
+            self._edit(Part(chosen, read_edit(properties, labels), "whole" if ids is None else "some"))
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[Self]:
@@ -413,11 +361,18 @@ class NeighborhoodGraph:
         )
         with use_threads(self._n_jobs):
             delta, follower = plan(version, follower if followed is version else None, points, added, removed, next_id)
-        self._next_id = next_id
+        self._apply(delta, follower)
+
+    def _edit(self, edit: Part | None) -> None:
+        version, (followed, follower) = self._store.version(), self._following
+        self._apply(Delta.of_edit(edit, version.builder, self._next_id), follower if followed is version else None)
+
+    def _apply(self, delta: Delta, follower: Follower | None) -> None:
         # `closing` ends the transaction at once, even if an interrupt lands in the machinery of `with`.
         transaction = self.transaction()
         with contextlib.closing(cast(Any, transaction).gen), transaction:
             self._store.apply(delta)
+            self._next_id = delta.next_id
         self._following = self._store.version(), follower
 
 
