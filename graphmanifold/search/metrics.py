@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from graphmanifold.errors import InputError
 from graphmanifold.inputs.parameters import check_choice, check_number
 from graphmanifold.inputs.tables import LARGEST, Matrix, Table
+from graphmanifold.runtime.threads import run_chunks
 from graphmanifold.search import formulas
 from graphmanifold.search.formulas import ARC, HALF, PLAIN, POWER, ROOT, Absolutes, Formula, Largest, Powers, Squares
 from graphmanifold.search.lazy import UnitRows, gathered
@@ -257,14 +258,17 @@ class Precomputed(Metric):
         if len(rows := np.flatnonzero(matrix.diagonal() > slack)):
             raise InputError(f"X is not a matrix of distances: its diagonal is not zero at {table.name_rows(rows)}.")
         matrix = matrix if matrix.flags.writeable else matrix.copy()
-        for start in range(0, len(matrix), 256):
-            upper, lower = matrix[start : start + 256, start:], matrix[start:, start : start + 256].T
-            larger = np.maximum(upper, lower)
-            if len(bad := np.argwhere(larger > np.minimum(upper, lower) + slack)):
-                raise InputError(
-                    f"Precomputed distances must be symmetric, but {table.name_rows(bad[0] + start)} disagree."
-                )
-            upper[:] = lower[:] = larger
+
+        def mirror(start: int, stop: int) -> None:
+            for column in range(start, len(matrix), 256):
+                upper, lower = matrix[start:stop, column : column + 256], matrix[column : column + 256, start:stop].T
+                if not np.array_equal(upper, turned := lower.copy()):
+                    if (gaps := np.abs(np.subtract(upper, turned, dtype=float))).max() > slack:
+                        rows = table.name_rows(np.argwhere(gaps > slack)[0] + [start, column])
+                        raise InputError(f"Precomputed distances must be symmetric, but {rows} disagree.")
+                    upper[:] = lower[:] = np.maximum(upper, turned)
+
+        run_chunks(mirror, len(matrix), 256)
         np.fill_diagonal(matrix, 0)
         return Table(matrix, table.index)
 
@@ -281,7 +285,9 @@ class Precomputed(Metric):
         return a.matrix[a.rows[u], b.rows[v]].astype(np.float64) + 0.0  # adding zero turns −0.0 into 0.0
 
     def block(self, a: Distances, b: Distances) -> np.ndarray:
-        return a.matrix[np.ix_(a.rows, b.rows)].astype(np.float64) + 0.0
+        is_run = len(a.rows) and len(b.rows) and np.all(np.diff(a.rows) == 1) and np.all(np.diff(b.rows) == 1)
+        places = np.s_[a.rows[0] : a.rows[-1] + 1, b.rows[0] : b.rows[-1] + 1] if is_run else np.ix_(a.rows, b.rows)
+        return np.add(a.matrix[places], 0.0, dtype=np.float64, order="C")
 
 
 _COMPILED = {

@@ -98,8 +98,18 @@ class Arcs:
 
     def where(self, keep: np.ndarray) -> Self:
         """The arcs for which `keep` is true."""
-        places = np.flatnonzero(keep)
-        return type(self)(np.searchsorted(places, self.offsets), self.targets[places], self.lengths[places])
+        keep, offsets = np.require(keep, bool, "CW"), np.zeros(self.n_rows + 1, np.int64)
+        if keep.shape != self.targets.shape:
+            raise ValueError(f"keep must have one entry for each of {len(self):,} arcs, not the shape {keep.shape}.")
+        _count_kept(self.offsets, keep, offsets)
+        lists = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
+
+        def work(start: int, stop: int) -> None:
+            old, new = slice(self.offsets[start], self.offsets[stop]), slice(offsets[start], offsets[stop])
+            _copy_kept(keep[old], self.targets[old], self.lengths[old], lists[0][new], lists[1][new])
+
+        run_chunks(work, self.n_rows, 2**16)
+        return type(self)(offsets, *lists)
 
     def take(self, rows: np.ndarray) -> Self:
         """The lists of some rows, in that order. Targets keep their numbers."""
@@ -177,3 +187,22 @@ def _find(offsets: np.ndarray, targets: np.ndarray, u: np.ndarray, v: np.ndarray
         for target in targets[offsets[u[i]] : offsets[u[i] + 1]]:
             seen |= target == v[i]
         found[i] = seen
+
+
+@kernel
+def _count_kept(offsets: np.ndarray, keep: np.ndarray, kept_offsets: np.ndarray) -> None:
+    for i in range(len(offsets) - 1):
+        flags, count = keep[offsets[i] : offsets[i + 1]], 0
+        for j in range(len(flags)):
+            count += flags[j]
+        kept_offsets[i + 1] = kept_offsets[i] + count
+
+
+@kernel
+def _copy_kept(
+    keep: np.ndarray, targets: np.ndarray, lengths: np.ndarray, kept_targets: np.ndarray, kept_lengths: np.ndarray
+) -> None:
+    arc = count = 0
+    while count < len(kept_targets):  # every arc is written, and only one that is kept moves the place on
+        kept_targets[count], kept_lengths[count] = targets[arc], lengths[arc]
+        count, arc = count + keep[arc], arc + 1

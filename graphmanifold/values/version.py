@@ -20,6 +20,7 @@ class Version:
         self.ids = base.vertices.ids if ids is None else ids
         self.builder: Any = (pending[-1] if pending else base).builder
         self.next_id = (pending[-1] if pending else base).next_id
+        self._pending_arcs = 0
         self._room = self.ids[:0]  # the free end of the buffer that holds `ids`, which one successor may take
 
     @property
@@ -36,7 +37,7 @@ class Version:
 
     def after(self, delta: Delta) -> Self:
         base, pending = self._layers
-        if len(pending) >= MOST_PENDING or (pending and len(pending[-1].targets) > len(base.arcs) / 16):
+        if len(pending) >= MOST_PENDING or (pending and self._pending_arcs > len(base.arcs) / 2 + 2**14):
             base, pending = self.snapshot, ()
         ids, room, self._room = self.ids, self._room, self.ids[:0]
         if len(delta.removed):
@@ -45,7 +46,7 @@ class Version:
         if delta.added is not None:
             ids, room = _extended(ids, room, delta.added.ids)
         version = type(self)(base, (*pending, delta), ids)
-        version._room = room
+        version._room, version._pending_arcs = room, len(delta.targets) + (self._pending_arcs if pending else 0)
         return version
 
     def edges_at(self, id: int) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from scipy import sparse
 from graphmanifold.inputs.tables import Matrix
 from graphmanifold.runtime.jit import kernel
 from graphmanifold.runtime.threads import run_chunks
-from graphmanifold.search.formulas import Formula, ceilings
+from graphmanifold.search.formulas import Absolutes, Formula, ceilings
 from graphmanifold.search.metrics import Coordinates, Metric
 
 
@@ -48,13 +48,16 @@ class Products:
 
     With d terms and the unit roundoff u, the error is below (d + 16)·u·(½|x|² + ½|y|²) in any order of summation.
     The halves are shrunk by that much. Centring on the median keeps them small, whatever the offset or the outliers.
+
+    The Manhattan length of two sparse rows has the same form: their two norms, less a sum over the columns they share.
     """
 
     is_exact = False
 
     def __init__(self, formula: Formula, points: Matrix, dtype: type[np.floating]) -> None:
         self.formula, self.dtype, self.scale = formula, dtype, 1.0
-        self.error = (points.shape[1] + 16) * float(np.finfo(dtype).eps) * 0.6
+        self.is_manhattan = isinstance(formula, Absolutes)
+        self.error = (points.shape[1] + 16) * float(np.finfo(dtype).eps) * (2 if self.is_manhattan else 0.6)
         if sparse.issparse(points):
             self.by_column = points.T.tocsr()
         else:
@@ -65,7 +68,8 @@ class Products:
 
     def side(self, coordinates: Matrix) -> Side:
         if sparse.issparse(coordinates):
-            rows, squares = coordinates, coordinates.power(2).sum(axis=1)
+            rows = coordinates
+            squares = 2 * abs(rows).sum(axis=1) if self.is_manhattan else rows.power(2).sum(axis=1)
         else:
             # float32 rows are centred once. float64 ones serve only close calls, and are centred tile by tile.
             is_kept = self.dtype == np.float32
@@ -87,7 +91,9 @@ class Products:
             return x @ y.T if self.dtype == np.float32 else self._centred(x)[0] @ self._centred(y)[0].T
         out, b = np.zeros((rows.stop - rows.start, columns.stop - columns.start)), self.by_column
         offsets = a.rows.indptr[rows.start : rows.stop + 1]
-        _sparse_products((offsets, a.rows.indices, a.rows.data), (b.indptr, b.indices, b.data), columns.start, out)
+        _sparse_products(
+            (offsets, a.rows.indices, a.rows.data), (b.indptr, b.indices, b.data), columns.start, self.is_manhattan, out
+        )
         return out
 
     def _centred(self, rows: np.ndarray, out: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -99,7 +105,12 @@ class Products:
         totals = np.empty(len(lengths))
         ceilings(self.formula, np.ascontiguousarray(lengths), totals)
         with np.errstate(over="ignore"):
-            return np.nextafter((totals * (self.scale**2 * (0.5 + self.error))).astype(self.dtype), self.dtype(np.inf))
+            return np.nextafter(
+                (totals * (self.scale**2 * (1 if self.is_manhattan else 0.5) * (1 + 2 * self.error))).astype(
+                    self.dtype
+                ),
+                self.dtype(np.inf),
+            )
 
 
 @kernel(reorder_sums=True)
@@ -115,7 +126,7 @@ def _centre(points: np.ndarray, centre: np.ndarray, scale: float, out: np.ndarra
 
 
 @kernel
-def _sparse_products(a: Any, by_column: Any, first: int, out: np.ndarray) -> None:
+def _sparse_products(a: Any, by_column: Any, first: int, is_manhattan: bool, out: np.ndarray) -> None:
     """For each stored value of a row, find where its column enters the tile, and run along it."""
     offsets, rows, values = by_column
     for i in range(len(out)):
@@ -126,5 +137,6 @@ def _sparse_products(a: Any, by_column: Any, first: int, out: np.ndarray) -> Non
                 middle = (low + high) // 2
                 low, high = (middle + 1, high) if rows[middle] < first else (low, middle)
             while low < stop and rows[low] < first + out.shape[1]:
-                out[i, rows[low] - first] += x * values[low]
+                y = values[low]
+                out[i, rows[low] - first] += abs(x) + abs(y) - abs(x - y) if is_manhattan else x * y
                 low += 1

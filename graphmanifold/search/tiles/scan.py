@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphmanifold.runtime.jit import index, kernel
-from graphmanifold.search.lists import Exclusions, Lists, is_allowed
+from graphmanifold.search.lists import DEAD, Exclusions, Lists, is_allowed
 from graphmanifold.values.order import insert, precedes
 
 
@@ -49,22 +49,49 @@ def _offer(lists: Lists, exclusions: Exclusions, query: int, row: int, length: f
         insert(rows, lengths, row, length)
 
 
+@kernel(inline=True)
+def _first_limit(tile: Tile, i: int, exclusions: Exclusions, k: int, lows: np.ndarray) -> float:
+    """A bound that k allowed columns are within, so that an empty list need not take in all that comes.
+
+    It is the k-th least of the minima of some groups of columns.
+    """
+    products, halves, labels = tile.products[i], tile.column_halves, exclusions.labels[tile.first_column :]
+    half, own, size = tile.row_halves[i], exclusions.own[tile.first_row + i], len(lows)
+    lows.fill(np.inf)
+    for start in range(0, len(products) - size + 1, size):
+        for group in range(size):
+            j = index(start + group)
+            bound = half + halves[j] - products[j]
+            lows[group] = bound if (bound < lows[group]) & (labels[j] != own) & (labels[j] != DEAD) else lows[group]
+    limit = np.inf
+    for low in lows:
+        if low < limit:
+            count = 0
+            for group in range(size):
+                count += lows[group] <= low
+            limit = low if count >= k else limit
+    return limit
+
+
 @kernel(allocates=True)
 def keep_lowest(tile: Tile, limits: np.ndarray, exclusions: Exclusions, lists: Lists) -> None:
     """Keep the lowest bounds of each query in its list. `limits` follows the last bound of each list."""
+    lows = np.empty(64, limits.dtype)
     flags = np.zeros((len(tile.column_halves) + 15) & -16, np.uint8)
     hits = np.empty(len(flags) + 1, np.int32)
     for i in range(len(tile.row_halves)):
         query = tile.first_row + i
+        if limits[query] == np.inf and exclusions.start[query] == exclusions.stop[query]:
+            limits[query] = _first_limit(tile, i, exclusions, lists.rows.shape[1], lows)
         for hit in range(_flag(tile, i, limits, exclusions, flags, hits)):
             j = hits[hit]
             row, bound = tile.first_column + j, tile.row_halves[i] + tile.column_halves[j] - tile.products[i, j]
             if bound <= limits[query]:
                 _offer(lists, exclusions, query, row, bound)
-                limits[query] = lists.lengths[query, -1]
+                limits[query] = min(limits[query], lists.lengths[query, -1])
             if tile.mirror and bound <= limits[row]:
                 _offer(lists, exclusions, row, query, bound)
-                limits[row] = lists.lengths[row, -1]
+                limits[row] = min(limits[row], lists.lengths[row, -1])
 
 
 @kernel(allocates=True)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold.runtime.threads import run_chunks
-from graphmanifold.search.formulas import Squares
+from graphmanifold.search.formulas import Absolutes, Squares
 from graphmanifold.search.lists import Exclusions, Lists, empty_lists, excluding
 from graphmanifold.search.metrics import Coordinates, Metric, Minkowski
 from graphmanifold.search.tiles.bounds import Lengths, Products, Side
@@ -24,7 +24,10 @@ class TileSearch:
     def __init__(self, metric: Metric, points: Coordinates) -> None:
         self.metric, self.points, self.n = metric, points, points.shape[0]
         self.order = np.arange(self.n, dtype=np.int32)
-        self.formula = metric.formula if isinstance(metric, Minkowski) and isinstance(metric.formula, Squares) else None
+        has_products = Squares | Absolutes if sparse.issparse(points) else Squares
+        self.formula = (
+            metric.formula if isinstance(metric, Minkowski) and isinstance(metric.formula, has_products) else None
+        )
         cost = metric.cost(points) / (1 if self.formula is None or sparse.issparse(points) else 50)
         self.size = 512 if cost < 200 else 128  # of a tile
         self.run = 2**24 / (self.size**2 * (cost + 0.25))  # the tiles in a task
