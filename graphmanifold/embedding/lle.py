@@ -27,7 +27,8 @@ class LLE(AlignmentEmbedder):
     Parameters
     ----------
     reg : float
-        This times its trace is added to the diagonal of each Gram matrix.
+        This times its trace is added to the diagonal of each Gram matrix. If the default leaves the eigenvalues zero
+        to rounding, as on a million points of a smooth sheet, LLE solves again with ten times as much.
 
     See `Embedder` for the other parameters and the attributes. `eigenvalues_` rise.
 
@@ -69,7 +70,10 @@ class LLE(AlignmentEmbedder):
         builder = working.builder
         if isinstance(builder, PrunedKNN) and not builder.settings(working.measured)[1] and _is_clustered(working.arcs):
             working = replace(working, arcs=_shortest_and_tree(working.arcs, self.n_components + 1))
-        return self._align(working, self._blocks)
+        solution = self._align(working, self._blocks)
+        if solution.eigenpairs.is_determined or working.bridges or self.reg != REG:
+            return solution
+        return LLE(self.n_components, reg=10 * REG)._solve(working)
 
     def _blocks(self, patches: Patches) -> Blocks:
         """One row of I − W."""

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold.linalg.dissection import Dissection, dissect
-from graphmanifold.linalg.lapack import eliminate
+from graphmanifold.linalg.lapack import BLOCK, eliminate
 from graphmanifold.runtime.jit import index, kernel
 from graphmanifold.runtime.progress import progress
 from graphmanifold.runtime.threads import run_each, run_interruptibly, threaded_blas
@@ -162,7 +162,7 @@ def _reduce_part(
             skipped = 0 if spots[i] < p else p
             for j in range(i, len(spots)):
                 row[index(spots[index(j)] - skipped)] += theirs[i, index(j)]
-    if not eliminate(panel, update, np.empty(4, np.int32)):
+    if not eliminate(panel, update, BLOCK, np.empty(6, np.int32)):
         flat[0] = -1
     return update
 

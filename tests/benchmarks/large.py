@@ -21,8 +21,8 @@ def fit(embedder, name):
     start = time.perf_counter()
     Y = embedder().fit_transform(X)
     cell = f"{time.perf_counter() - start:.0f} s, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB"
-    if name.endswith("roll"):  # eigenmaps spend both axes on the length of a long roll
-        axes = 1 if embedder in EMBEDDERS[:2] else 2
+    if name.endswith("roll"):  # the first three spend both axes on the length of a long roll
+        axes = 1 if embedder in EMBEDDERS[:3] else 2
         cell += f", score {gm.datasets.score(Y, gm.datasets.swiss_roll(len(X))[1][:, :axes]):.3f}"
     return cell
 

@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 import graphmanifold as gm
+from graphmanifold.embedding import alignment
 from graphmanifold.embedding.working import Needs, prepare
 from graphmanifold.errors import DisconnectedError, DisconnectedWarning, InputError, TooLargeError, UnsupportedError
 from graphmanifold.runtime import memory
@@ -205,3 +206,10 @@ def test_the_frey_faces_keep_their_neighbours(embedder, shared_data):
 def test_text_columns_are_named(shared_data):
     with pytest.raises(InputError, match="'Species'"):
         gm.Isomap().fit(pd.read_csv(shared_data / "penguins_raw.csv"))
+
+
+def test_lle_regularises_more_where_the_default_leaves_it_undetermined(monkeypatch):
+    X, solve = gm.datasets.s_curve(300)[0], alignment.smallest_eigenpairs
+    expected, outcomes = gm.LLE(reg=0.01).fit_transform(X), iter([False, True])
+    monkeypatch.setattr(alignment, "smallest_eigenpairs", lambda *a: solve(*a)._replace(is_determined=next(outcomes)))
+    assert np.array_equal(gm.LLE().fit_transform(X), expected)
