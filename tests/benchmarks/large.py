@@ -19,7 +19,10 @@ INPUTS = {
 def fit(embedder, name):
     X = INPUTS[name]()
     start = time.perf_counter()
-    Y = embedder().fit_transform(X)
+    try:
+        Y = embedder().fit_transform(X)
+    except gm.errors.TooLargeError:
+        return "refused"
     cell = f"{time.perf_counter() - start:.0f} s, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB"
     if name.endswith("roll"):  # the first three spend both axes on the length of a long roll
         axes = 1 if embedder in EMBEDDERS[:3] else 2
