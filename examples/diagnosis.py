@@ -23,7 +23,5 @@ for axes, title, shown in (panels[0], "1. Isomap on KNN(12)", graph), (panels[2]
     print(f"{title}: R^2 = {gm.datasets.score(embedding, truth):.3f}")
 for axes in panels:
     axes.set_axis_off()
-for color_bar in figure.axes[3:]:
-    color_bar.remove()
 figure.savefig("diagnosis.png", dpi=80)
 print("Saved diagnosis.png")
