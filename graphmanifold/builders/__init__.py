@@ -4,6 +4,7 @@ from graphmanifold.builders.adaptive import AdaptiveK
 from graphmanifold.builders.approximate import Approximate
 from graphmanifold.builders.base import Builder
 from graphmanifold.builders.connected import KVertexConnected
+from graphmanifold.builders.default import default_builder
 from graphmanifold.builders.epsilon import Epsilon
 from graphmanifold.builders.kmst import KMST
 from graphmanifold.builders.knn import KNN
@@ -20,8 +21,3 @@ __all__ = [
     "PrunedKNN",
     "default_builder",
 ]
-
-
-def default_builder() -> Builder:
-    """What `builder=None` means, for graphs and embedders alike."""
-    return PrunedKNN()

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone
 
 from graphmanifold.builders.base import Builder, check_is_builder, run_builder
-from graphmanifold.builders.pruned import PrunedKNN
+from graphmanifold.builders.default import TakesBuilder, default_builder
 from graphmanifold.inputs.parameters import check_integer, check_number
 from graphmanifold.runtime.threads import use_threads
 from graphmanifold.search import Points
@@ -14,7 +14,7 @@ from graphmanifold.search.approximate import ApproximatePoints
 from graphmanifold.values import Arcs
 
 
-class Approximate(Builder):
+class Approximate(TakesBuilder, Builder):
     """Another builder, with an approximate search for the nearest points. It needs the `ann` extra.
 
     Lengths stay true, and builders that connect still do, but some arcs go to a point that is not quite the nearest.
@@ -66,7 +66,12 @@ class Approximate(Builder):
         return float(np.mean(arcs.lengths <= radii[arcs.sources])) if len(arcs) else 1.0
 
     def _inner(self) -> Builder:
-        return PrunedKNN() if self.builder is None else check_is_builder(self.builder)
+        return default_builder() if self.builder is None else check_is_builder(self.builder)
 
     def _loosened(self, points: Points) -> Points:
         return ApproximatePoints(points, check_number("recall", self.recall, most=1, strict=True))
+
+
+def rule_of(builder: Builder | None) -> Builder | None:
+    """The builder that decides the arcs, whichever search finds its candidates."""
+    return rule_of(builder._inner()) if isinstance(builder, Approximate) else builder

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphmanifold.builders import Epsilon, PrunedKNN
+from graphmanifold.builders.approximate import rule_of
 from graphmanifold.diagnosis.figures import HUB, Figures
 from graphmanifold.inputs.tables import listing
 
@@ -67,7 +68,7 @@ def _components(figures: Figures) -> Finding:
     cure = "graph.with_builder(KMST(3)) or PrunedKNN() always connects."
     if figures.connecting_k is not None:
         cure += f" KNN connects from k={figures.connecting_k}, but a larger k invites short circuits."
-    if isinstance(figures.builder, Epsilon):
+    if isinstance(rule_of(figures.builder), Epsilon):
         cure += f" Epsilon() takes the smallest radius that does, about {lengths[0]:.3g}."
     return Finding("Components", "problem", text, cure)
 
@@ -81,7 +82,7 @@ def _short_circuits(figures: Figures) -> Finding:
         f"ends{' of the first' * (len(u) > 1)} are {score[0]:.1f} times as far apart. Such edges fold an embedding."
     )
     cure = "graph.without_edges(*report.short_circuits[:2]) is the graph without them."
-    if figures.pruning_helps and not isinstance(figures.builder, PrunedKNN):
+    if figures.pruning_helps and not isinstance(rule_of(figures.builder), PrunedKNN):
         cure += " graph.with_builder(PrunedKNN()) is made to avoid such edges."
     elif figures.builder is not None:
         cure += " A smaller k or radius may avoid them."

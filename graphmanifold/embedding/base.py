@@ -261,7 +261,7 @@ class Embedder(_GraphLabels, _Transformer):
         self.__dict__.update(  # in one step, which Ctrl-C cannot cut
             _fitted=fitted,
             _is_own=is_own,
-            _asked_builder=copy.copy(self.builder),
+            _asked_recipe=_recipe(self.builder),
             _n_features_out=self.n_components,
             embedding_=embedding,
             eigenvalues_=values,
@@ -273,15 +273,18 @@ class Embedder(_GraphLabels, _Transformer):
     def _follows(self, graph: NeighborhoodGraph) -> bool:
         """Whether the graph is by our builder. The last one was, though it may have settled what we leave as None."""
         if graph is getattr(self, "graph_", None):
-            return _are_alike(self.builder, self._asked_builder)
-        return self.builder is None or _are_alike(self.builder, graph.builder)
+            return _are_alike(_recipe(self.builder), self._asked_recipe)
+        return self.builder is None or _are_alike(_recipe(self.builder), _recipe(graph.builder))
 
 
-def _are_alike(one: Builder | None, other: Builder | None) -> bool:
-    if one is None or other is None or type(one) is not type(other):
-        return one is other
-    theirs = other.get_params(deep=False)
-    return all(np.array_equal(value, theirs[name]) for name, value in one.get_params(deep=False).items())
+def _recipe(builder: Builder | None) -> dict[str, Any]:
+    """The class and the parameters of a builder, and of those inside it. A later `set_params` leaves it as it is."""
+    params = {} if builder is None else {"": builder, **builder.get_params()}
+    return {name: type(value) if isinstance(value, Builder) else value for name, value in params.items()}
+
+
+def _are_alike(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    return one.keys() == other.keys() and all(np.array_equal(value, other[name]) for name, value in one.items())
 
 
 def _nowhere(coordinates: np.ndarray, queries: Points, arcs: Arcs) -> np.ndarray:

@@ -1,13 +1,13 @@
 """scikit-learn's contract, for a transformer that builds a graph of its input or is given one."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import validate_data
 
-from graphmanifold.builders import Builder, default_builder
+from graphmanifold.builders.default import TakesBuilder
 from graphmanifold.errors import InputError
 from graphmanifold.graph import NeighborhoodGraph
 from graphmanifold.inputs.tables import Table, listing, read_table
@@ -16,17 +16,10 @@ from graphmanifold.values import Snapshot
 from graphmanifold.views.frozen import Frozen
 
 
-class GraphEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    builder: Builder | None
+class GraphEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TakesBuilder):
     metric: Any
     metric_params: dict[str, Any] | None
     n_jobs: int | None
-
-    def set_params(self, **params: Any) -> Self:
-        """As in scikit-learn. ``builder__k`` also works where the builder is None, and so the default."""
-        if any(name.startswith("builder__") for name in params) and params.get("builder", self.builder) is None:
-            params = {**params, "builder": default_builder()}
-        return super().set_params(**params)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

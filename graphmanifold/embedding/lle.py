@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from graphmanifold.builders import Builder, PrunedKNN
+from graphmanifold.builders.approximate import rule_of
 from graphmanifold.embedding.alignment import AlignmentEmbedder, Blocks
 from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.working import Needs, Working
@@ -67,7 +68,7 @@ class LLE(AlignmentEmbedder):
         return Needs(neighbors=self.n_components + 1, one_closed_class=True)
 
     def _solve(self, working: Working) -> Solution:
-        builder = working.builder
+        builder = rule_of(working.builder)
         if isinstance(builder, PrunedKNN) and not builder.settings(working.measured)[1] and _is_clustered(working.arcs):
             working = replace(working, arcs=_shortest_and_tree(working.arcs, self.n_components + 1))
         solution = self._align(working, self._blocks)

@@ -59,3 +59,32 @@ def test_what_it_cannot_do_is_refused(monkeypatch):
     monkeypatch.setitem(sys.modules, "faiss", None)
     with pytest.raises(ImportError, match=r"pip install .*\[ann\]"):
         gm.NeighborhoodGraph(X[:50], gm.Approximate())
+
+
+def test_a_grid_can_set_the_k_of_the_default_inner_builder():
+    model = gm.Isomap(builder=gm.Approximate()).set_params(builder__builder__k=7)
+    assert model.builder.builder.get_params() == gm.PrunedKNN(k=7).get_params()
+
+
+def test_a_stream_follows_a_change_of_the_inner_builder():
+    model = gm.Isomap(builder=gm.Approximate(gm.KNN(8))).partial_fit(X[:60])
+    model.set_params(builder__builder__k=12).partial_fit(X[60:80])
+    assert model.graph_.frozen().arcs == gm.NeighborhoodGraph(X[:80], gm.KNN(12)).frozen().arcs
+
+
+def test_an_update_does_not_rebuild_a_graph_that_is_by_the_same_builders():
+    graph = gm.NeighborhoodGraph(X[:60], gm.Approximate(gm.KNN(8)))
+    assert gm.Isomap(builder=gm.Approximate(gm.KNN(8))).update(graph).graph_ is graph
+    assert gm.Isomap(builder=gm.Approximate(gm.KNN(9))).update(graph).graph_ is not graph
+
+
+def test_lle_keeps_clusters_apart_as_under_the_inner_builder():
+    random = np.random.default_rng(0)
+    blobs = random.normal(size=(300, 30)) + 1.5 * random.normal(size=(3, 30))[np.arange(300) % 3]
+    wrapped = gm.LLE(builder=gm.Approximate()).fit_transform(blobs)
+    np.testing.assert_allclose(wrapped, gm.LLE().fit_transform(blobs), atol=1e-8)
+
+
+def test_a_diagnosis_gives_the_cure_for_the_inner_builder():
+    graph = gm.NeighborhoodGraph(CLUSTERS[:50], gm.Approximate(gm.Epsilon(100)))
+    assert "Epsilon() takes the smallest radius" in " ".join(str(gm.diagnose(graph)).split())
