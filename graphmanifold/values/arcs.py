@@ -98,7 +98,7 @@ class Arcs:
 
     def where(self, keep: np.ndarray) -> Self:
         """The arcs for which `keep` is true."""
-        keep, offsets = np.require(keep, bool, "CW"), np.zeros(self.n_rows + 1, np.int64)
+        keep, offsets = np.require(keep, bool, ["C", "W"]), np.zeros(self.n_rows + 1, np.int64)
         if keep.shape != self.targets.shape:
             raise ValueError(f"keep must have one entry for each of {len(self):,} arcs, not the shape {keep.shape}.")
         _count_kept(self.offsets, keep, offsets)
