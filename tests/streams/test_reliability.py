@@ -168,7 +168,8 @@ def test_a_stream_keeps_no_old_fit_alive(method):
 
 @each_kind
 def test_the_memory_of_a_window_does_not_grow_with_age(builder):
-    X = np.random.default_rng(0).normal(size=(480, 2))
+    # The stream repeats, so that early and late windows hold the same points and differ only in age.
+    X = np.random.default_rng(0).normal(size=(150, 2))[np.arange(480) % 150]
     graph, held = gm.NeighborhoodGraph(X[:30], builder), []
     for step, x in enumerate(X[30:]):
         graph.insert([x])
