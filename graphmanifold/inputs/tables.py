@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +12,7 @@ from scipy import sparse
 
 from graphmanifold.errors import InputError, InputTypeError
 from graphmanifold.runtime.memory import require_memory
+from graphmanifold.runtime.threads import run_chunks
 
 Matrix: TypeAlias = Any
 """A 2-d `numpy.ndarray` or a `scipy.sparse.csr_array`."""
@@ -43,10 +46,20 @@ class Table:
             others = f" There are {len(rows):,} in all, in {self.name_rows(np.unique(rows))}." * (len(rows) > 1)
             raise InputError(f"X has {what} at {self.name_rows(rows[:1])}, {column}.{others} {cure}")
 
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The least and the greatest of zero and the values; NaN if there is one."""
+        stored = self.values.data if sparse.issparse(self.values) else self.values
+
+        def work(start: int, stop: int) -> tuple[float, float]:
+            return float(stored[start:stop].min()), float(stored[start:stop].max())
+
+        found = np.array([(0.0, 0.0), *run_chunks(work, len(stored), 2**20 * len(stored) // max(stored.size, 1))])
+        return float(found.min()), float(found.max())
+
     def magnitude(self) -> float:
         """The largest absolute value; NaN if there is one."""
-        stored = self.values.data if sparse.issparse(self.values) else self.values
-        return max(float(stored.max(initial=0)), -float(stored.min(initial=0)))
+        return max(map(abs, self.extremes))
 
 
 def listing(noun: str, items: Iterable[Any], most: int = 5) -> str:
@@ -86,7 +99,7 @@ def read_table(X: Any) -> Table:
         table.refuse(np.isinf, "an infinity", "Drop or replace infinite values first.")
         table.refuse(lambda x: np.abs(x) > LARGEST, f"a value beyond ±{LARGEST:g}", "Rescale the data first.")
     if table.values.dtype.kind in "iu" and magnitude >= 2**53:
-        table.refuse(_is_rounded, "an integer that float64 would round", "Subtract the column's offset first.")
+        _refuse_rounded(table)
     return table
 
 
@@ -104,9 +117,20 @@ def read_rows(X: Any, width: int, columns: pd.Index | None) -> Table:
     return table
 
 
-def _is_rounded(integers: np.ndarray) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
-        return integers.astype(np.float64).astype(integers.dtype) != integers
+def _refuse_rounded(table: Table) -> None:
+    """For integers, or for objects among which may be some."""
+
+    def is_rounded(cells: np.ndarray) -> np.ndarray:
+        if cells.dtype == object:
+            return np.vectorize(lambda x: isinstance(x, Integral) and not _fits_float(int(x)), [bool])(cells)
+        with np.errstate(invalid="ignore"):
+            return cells.astype(np.float64).astype(cells.dtype) != cells
+
+    table.refuse(is_rounded, "an integer that float64 would round", "Subtract the column's offset first.")
+
+
+def _fits_float(x: int) -> bool:
+    return x.bit_length() < 1024 and float(x) == x
 
 
 def _check_form(X: Any) -> None:
@@ -134,6 +158,8 @@ def _array_values(X: Any) -> np.ndarray:
     except ValueError as error:
         raise InputError(f"The rows of X must all have the same length: {error}") from None
     _check_form(values)
+    if values.dtype.kind == "f" and isinstance(X, list | tuple) and Table(values).magnitude() >= 2**53:
+        _refuse_rounded(Table(np.array(X, object)))  # numpy has made floats of integers that it found among some
     if values.dtype.kind not in "biuf":
         return _frame_values(pd.DataFrame(values))
     if isinstance(X, np.memmap) and X.mode == "r":
@@ -142,6 +168,9 @@ def _array_values(X: Any) -> np.ndarray:
 
 
 def _frame_values(frame: pd.DataFrame) -> Matrix:
+    if places := [place for place, dtype in enumerate(frame.dtypes) if dtype == np.dtype(object)]:
+        objects = frame.iloc[:, places]
+        _refuse_rounded(Table(objects.to_numpy(), objects.index, objects.columns))
     frame = frame.infer_objects()
     if frame.shape[1] and all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in frame.dtypes):
         return _sparse_values(frame.sparse.to_coo())
@@ -157,8 +186,7 @@ def _frame_values(frame: pd.DataFrame) -> Matrix:
     for column in columns:
         if pd.api.types.is_integer_dtype(column):  # the common dtype would round large integers unseen
             present = column.dropna()
-            exact = Table(present.to_numpy()[:, None], present.index, pd.Index([column.name]))
-            exact.refuse(_is_rounded, "an integer that float64 would round", "Subtract the column's offset first.")
+            _refuse_rounded(Table(present.to_numpy()[:, None], present.index, pd.Index([column.name])))
     values = np.empty(frame.shape)
     for place, column in enumerate(columns):
         values[:, place] = column.to_numpy(float, na_value=np.nan)
