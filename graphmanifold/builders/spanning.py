@@ -138,10 +138,19 @@ def find_root(parents: np.ndarray, item: int) -> int:
     return item
 
 
+@kernel(inline=True)
+def number_roots(parents: np.ndarray) -> None:
+    """Replace each parent by the number of its root among the roots. A parent must come before its child."""
+    roots = 0
+    for item in range(len(parents)):
+        is_root = parents[item] == item
+        parents[item], roots = roots if is_root else parents[parents[item]], roots + is_root
+
+
 @kernel(allocates=True)
 def _merge(best: np.ndarray, offers: _Offers, labels: np.ndarray, forest: Edges, count: int) -> int:
     """Add each component's best offer to the forest, and number the new components from 0."""
-    parents, numbers = np.empty_like(best), np.empty_like(best)
+    parents = np.empty_like(best)
     for label in range(len(best)):
         parents[label] = label
     for label, i in enumerate(best):
@@ -151,10 +160,7 @@ def _merge(best: np.ndarray, offers: _Offers, labels: np.ndarray, forest: Edges,
                 parents[max(a, b)] = min(a, b)
                 forest.u[count], forest.v[count], forest.lengths[count] = i, offers.rows[i], offers.lengths[i]
                 count += 1
-    roots = 0
-    for label in range(len(best)):  # a parent always comes before its child
-        numbers[label] = roots if parents[label] == label else numbers[parents[label]]
-        roots += parents[label] == label
+    number_roots(parents)
     for i in range(len(labels)):
-        labels[i] = numbers[labels[i]]
+        labels[i] = parents[labels[i]]
     return count

@@ -3,7 +3,6 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from graphmanifold.connectivity.reading import Pattern, reading
 from graphmanifold.graph import NeighborhoodGraph
@@ -56,8 +55,7 @@ def biconnected_parts(graph: NeighborhoodGraph) -> list[np.ndarray]:
 
 
 def by_size(labels: np.ndarray) -> np.ndarray:
-    """Labels numbered anew from 0, by falling size and then by first row."""
-    labels = pd.factorize(labels)[0]
+    """Components numbered anew from 0, by falling size and then in their old order."""
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
 
 

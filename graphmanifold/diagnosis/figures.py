@@ -1,11 +1,8 @@
 """The measurements of a diagnosis."""
 
 import itertools
-import operator
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +15,7 @@ from graphmanifold.connectivity.necks import Bottleneck, splits
 from graphmanifold.connectivity.parts import Blocks, by_size
 from graphmanifold.connectivity.profile import over_k
 from graphmanifold.connectivity.suspects import MIN_DETOUR, Distinct, Suspects, find_suspects
-from graphmanifold.runtime.threads import run_chunks, run_each
+from graphmanifold.runtime.threads import run_chunks, side_by_side
 from graphmanifold.search import Points
 from graphmanifold.values import Arcs
 from graphmanifold.views.components import component_labels
@@ -79,12 +76,12 @@ class Figures:
 
 def measure(frozen: Frozen, points: Points | None) -> Figures:
     arcs, ids, matrix = frozen.arcs, frozen.ids, frozen.arcs.undirected
-    parts, blocks = _side_by_side(partial(component_labels, arcs), partial(Blocks.of, arcs))
+    parts, blocks = side_by_side(partial(component_labels, arcs), partial(Blocks.of, arcs))
     parts, chosen = by_size(parts), np.bincount(arcs.targets, minlength=len(ids))
     hubs = np.flatnonzero(chosen > max(HUB * len(arcs) / max(len(ids), 1), 20))
     distinct = None if points is None else Distinct.of(points)
     groups = component_labels(arcs.where(arcs.lengths == 0)) if distinct is None else distinct.rows
-    weak_cuts, outliers = _side_by_side(partial(_weak_cuts, frozen, parts), partial(_outliers, arcs, distinct))
+    weak_cuts, outliers = side_by_side(partial(_weak_cuts, frozen, parts), partial(_outliers, arcs, distinct))
     (suspects, is_pruned_away), (u, v) = find_suspects(arcs, distinct, MIN_DETOUR), blocks.bridges()
     choosers = np.flatnonzero(arcs.sizes)
     return Figures(
@@ -109,11 +106,6 @@ def measure(frozen: Frozen, points: Points | None) -> Figures:
         pruning_helps=is_pruned_away and len(suspects.u) > 0,
         dimension=None if distinct is None else intrinsic_dimension(distinct.points),
     )
-
-
-def _side_by_side(*jobs: Callable[[], Any]) -> list[Any]:
-    """A walk over the graph is one chain of steps, so it takes a second job to keep a second thread busy."""
-    return run_each(operator.call, jobs)
 
 
 def _weak_cuts(frozen: Frozen, parts: np.ndarray) -> list[Bottleneck]:

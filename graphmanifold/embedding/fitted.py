@@ -90,10 +90,15 @@ class Fitted:
         points = self.working.measured
         k = min(_NOVELTY_NEIGHBORS, max(len(points) - 1, 1))
         rows, lengths = points.nearest_to(queries, k)
-        neighbors, places = np.unique(rows, return_inverse=True)
-        theirs = np.sqrt(points.squares(points.nearest_other(neighbors, k).lengths)).mean(axis=1)
-        own, usual = np.sqrt(points.squares(lengths)).mean(axis=1), np.median(theirs[places], axis=1)
+        unknown = np.unique(rows[np.isnan(self._spacings[rows])])
+        self._spacings[unknown] = np.sqrt(points.squares(points.nearest_other(unknown, k).lengths)).mean(axis=1)
+        own, usual = np.sqrt(points.squares(lengths)).mean(axis=1), np.median(self._spacings[rows], axis=1)
         return own / usual if len(points) > 1 else np.where(own > 0, np.inf, 0)
+
+    @cached_property
+    def _spacings(self) -> np.ndarray:
+        """Each fitted point's mean length to its nearest, or NaN until a query needs it."""
+        return np.full(self.working.arcs.n_rows, np.nan)
 
     def _place(self, queries: Points) -> np.ndarray:
         arcs, coordinates = self.working.attach(queries, self.least), self.solution.coordinates

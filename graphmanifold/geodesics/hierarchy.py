@@ -7,7 +7,7 @@ Every shortest path then has a twin that climbs in rank and descends, so one swe
 import numpy as np
 from scipy import sparse
 
-from graphmanifold.geodesics.lanes import Adjacency, relax, renumbered
+from graphmanifold.geodesics.lanes import Adjacency, in_order, relax
 from graphmanifold.runtime.jit import index, kernel
 from graphmanifold.runtime.threads import run_interruptibly
 
@@ -21,7 +21,7 @@ def _build(edges: sparse.csr_array) -> tuple[np.ndarray, Adjacency]:
     import pymetis
 
     order = np.asarray(pymetis.nested_dissection(pymetis.CSRAdjacency(edges.indptr, edges.indices))[0])
-    ranks, graph = renumbered(edges, order)
+    ranks, graph = in_order(edges, order)
     offsets = np.zeros(len(order) + 1, np.int64)
     _fill_in(graph, offsets[1:], np.empty(0, np.int32), np.empty(0))
     offsets = np.cumsum(offsets)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from graphmanifold.geodesics.lanes import renumbered
+from graphmanifold.geodesics.lanes import in_order
 from graphmanifold.geodesics.piles import lower_from
 from graphmanifold.linalg.dissection import layers
 from graphmanifold.runtime.progress import progress
@@ -15,7 +15,7 @@ def spread_landmarks(edges: sparse.csr_array, count: int) -> np.ndarray:
     Each search visits only the vertices that its landmark wins, so all together cost about log(count) full ones.
     """
     order = layers(edges).order
-    places, graph = renumbered(edges, order)
+    places, graph = in_order(edges, order)
     landmarks, distances = np.full(count, places[0]), np.full(len(order), np.inf)
     with progress("Choosing landmarks", count) as advance:
         for i in range(1, count):

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from graphmanifold.runtime.jit import index, kernel
 from graphmanifold.runtime.simd import WIDTH, aligned_empty, load, lower, splat, store
+from graphmanifold.values.rows import renumbered
 
 LANES = 32
 
@@ -23,11 +24,10 @@ def adjacency(matrix: sparse.csr_array) -> Adjacency:
     )
 
 
-def renumbered(matrix: sparse.csr_array, order: np.ndarray) -> tuple[np.ndarray, Adjacency]:
+def in_order(matrix: sparse.csr_array, order: np.ndarray) -> tuple[np.ndarray, Adjacency]:
     """The place of each vertex in an order, and the graph between places."""
-    places, rows = np.empty(len(order), np.int32), matrix[order]
-    places[order] = np.arange(len(order))
-    return places, adjacency(rows)._replace(targets=places[rows.indices])
+    places, rows = renumbered(matrix, order)
+    return places, Adjacency(*rows)
 
 
 def empty_lanes(n: int) -> np.ndarray:

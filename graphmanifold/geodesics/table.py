@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold.geodesics.hierarchy import build_hierarchy, run_sweeps
-from graphmanifold.geodesics.lanes import LANES, adjacency, empty_lanes, renumbered, write_rows
+from graphmanifold.geodesics.lanes import LANES, adjacency, empty_lanes, in_order, write_rows
 from graphmanifold.geodesics.piles import lower_from
 from graphmanifold.geodesics.waves import nearby_order, run_waves
 from graphmanifold.linalg.dissection import Layers, layers
@@ -45,7 +45,7 @@ def shortest_paths(
     walk = layers(edges)
     method = method or _choose_method(edges, len(sources), walk)
     if method == "piles":
-        places, graph = renumbered(edges, walk.order)  # so that a front is near itself in memory
+        places, graph = in_order(edges, walk.order)  # so that a front is near itself in memory
 
         def one(row: int, _: int) -> None:
             lower_from(graph, int(places[sources[row]]), distances := np.full(n, np.inf))

@@ -22,7 +22,7 @@ from graphmanifold.search import Points
 from graphmanifold.stores import GraphStore, LadybugStore
 from graphmanifold.stores.cypher import Mirror
 from graphmanifold.stores.cypher.query import read_query
-from graphmanifold.values.arcs import read_only
+from graphmanifold.values.rows import read_only
 from graphmanifold.views.components import component_labels
 from graphmanifold.views.frozen import Frozen
 from graphmanifold.views.hops import within_hops

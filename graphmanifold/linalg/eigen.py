@@ -20,6 +20,7 @@ from graphmanifold.linalg.products import chebyshev, multiply
 from graphmanifold.runtime.memory import fits
 from graphmanifold.runtime.progress import progress
 from graphmanifold.runtime.threads import threaded_blas
+from graphmanifold.values.rows import renumbered
 
 TOLERANCE = 1e-8
 """The residual at which an iteration stops, relative to the eigenvalues that it seeks."""
@@ -132,8 +133,8 @@ def _sparse(
     """
     walk = layers(matrix)
     # In the order of the walk, neighbours are near each other in memory.
-    places, rows = np.argsort(walk.order).astype(np.int32), matrix[walk.order]
-    matrix = sparse.csr_array((rows.data, places[rows.indices], rows.indptr), shape=rows.shape)
+    places, (offsets, columns, values) = renumbered(matrix, walk.order)
+    matrix = sparse.csr_array((values, columns, offsets.astype(matrix.indptr.dtype)), shape=matrix.shape)
     null, start = null[walk.order], start.take(walk.order, axis=1)
     product = 0.5 * len(start) * (matrix.nnz + 8 * len(null)) + 5000  # nanoseconds
     direct, most = 0.04 * walk.elimination_work + 100 * matrix.nnz, _MOST_NANOSECONDS / product

@@ -6,6 +6,7 @@ threads, so neither do results.
 
 import contextlib
 import functools
+import operator
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -98,6 +99,11 @@ def run_chunks(work: Callable[[int, int], R], n: int, size: float, title: str | 
     """Call `work(start, stop)` on threads, for ranges of `size` items that cover `range(n)`."""
     step = max(int(size), 1)
     return run_each(lambda start: work(start, min(start + step, n)), range(0, n, step), title)
+
+
+def side_by_side(*jobs: Callable[[], Any]) -> list[Any]:
+    """The results of some jobs that are each one chain of steps, and so keep only one thread busy."""
+    return run_each(operator.call, jobs)
 
 
 def run_interruptibly(work: Callable[[], R], title: str | None = None) -> R:

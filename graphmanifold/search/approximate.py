@@ -124,5 +124,5 @@ def _import_faiss() -> Any:
     try:
         import faiss
     except ImportError:
-        raise ImportError('Approximate search needs faiss. In a clone, run: pip install ".[ann]"') from None
+        raise ImportError('Approximate search needs faiss. Install it with: pip install "graphmanifold[ann]"') from None
     return faiss

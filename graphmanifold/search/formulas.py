@@ -39,11 +39,25 @@ class Powers(Formula):
     pass
 
 
+class WholePowers(Formula):
+    pass
+
+
+@kernel(inline=True)
+def _whole_power(x: float, p: int) -> float:
+    """By squaring, for p below 32. A fixed number of steps becomes vector code, which a general power does not."""
+    power = 1.0
+    for bit in range(5):
+        power, x = power * (x if p >> bit & 1 else 1.0), x * x
+    return power
+
+
 _FOLDS = {
     Squares: lambda formula, total, gap: total + gap * gap,
     Absolutes: lambda formula, total, gap: total + abs(gap),
     Largest: lambda formula, total, gap: max(total, abs(gap)),
     Powers: lambda formula, total, gap: total + abs(gap) ** formula.p,
+    WholePowers: lambda formula, total, gap: total + _whole_power(abs(gap), int(formula.p)),
 }
 
 
@@ -133,9 +147,10 @@ def sparse_pairs(formula: Formula, a: Any, u: np.ndarray, b: Any, v: np.ndarray,
     """As `dense_pairs`, for matrices given as (indptr, indices, data) with sorted indices."""
     for pair in range(len(u)):
         i, i_stop, j, j_stop, total = a[0][u[pair]], a[0][u[pair] + 1], b[0][v[pair]], b[0][v[pair] + 1], 0.0
-        while i < i_stop or j < j_stop:
-            in_a = j == j_stop or (i < i_stop and a[1][i] <= b[1][j])
-            in_b = i == i_stop or (j < j_stop and b[1][j] <= a[1][i])
-            total = add(formula, total, (a[2][i] if in_a else 0.0) - (b[2][j] if in_b else 0.0))
+        while i < i_stop and j < j_stop:  # with no branch inside, which would be a coin toss
+            in_a, in_b = a[1][index(i)] <= b[1][index(j)], b[1][index(j)] <= a[1][index(i)]
+            total = add(formula, total, a[2][index(i)] * in_a - b[2][index(j)] * in_b)
             i, j = i + in_a, j + in_b
+        for gap in a[2][i:i_stop] if i < i_stop else b[2][j:j_stop]:
+            total = add(formula, total, gap)
         out[pair] = finish(formula, total)

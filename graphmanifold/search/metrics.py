@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -14,7 +15,19 @@ from graphmanifold.inputs.parameters import check_choice, check_number
 from graphmanifold.inputs.tables import LARGEST, Matrix, Table
 from graphmanifold.runtime.threads import run_chunks
 from graphmanifold.search import formulas
-from graphmanifold.search.formulas import ARC, HALF, PLAIN, POWER, ROOT, Absolutes, Formula, Largest, Powers, Squares
+from graphmanifold.search.formulas import (
+    ARC,
+    HALF,
+    PLAIN,
+    POWER,
+    ROOT,
+    Absolutes,
+    Formula,
+    Largest,
+    Powers,
+    Squares,
+    WholePowers,
+)
 from graphmanifold.search.lazy import UnitRows, gathered
 
 Coordinates: TypeAlias = Any
@@ -163,10 +176,6 @@ class Function(Metric):
         return super().cost(coordinates) + (5000 if callable(self.function) else 10)
 
     def admit(self, table: Table) -> Table:
-        width = table.values.shape[1]
-        for name, shape in {"VI": (width, width), "V": (width,)}.items():
-            if not callable(self.function) and name in self.params and np.shape(self.params[name]) != shape:
-                raise InputError(f"metric_params[{name!r}] must have the shape {shape}, since X has {width} columns.")
         sample = self.coordinates(table)[:4]
         lengths = self._measure(sample, sample, in_order=False)
         if not np.allclose(lengths, lengths.T, rtol=1e-6, atol=0):
@@ -192,19 +201,18 @@ class Function(Metric):
     def block(self, a: Matrix, b: Matrix) -> np.ndarray:
         return self._measure(a, b, in_order=True)
 
-    def _call(self, x: Matrix, y: Matrix, in_order: bool) -> Any:
+    def _call(self, a: Matrix, b: Matrix, in_order: bool) -> list[Any]:
         """The function gets copies, since it may write to its rows."""
-        if in_order and _as_bytes(y) < _as_bytes(x):
-            x, y = y, x
-        return self.function(x.copy(), y.copy(), **self.params)
+        ours, theirs = ([m[[i]] if sparse.issparse(m) else m[i] for i in range(m.shape[0])] for m in (a, b))
+        ours, theirs = ([(_as_bytes(row) if in_order else b"", row.copy) for row in rows] for rows in (ours, theirs))
+        function = partial(self.function, **self.params) if self.params else self.function
+        return [function(y(), x()) if later < key else function(x(), y()) for key, x in ours for later, y in theirs]
 
     def _measure(self, a: Matrix, b: Matrix, in_order: bool) -> np.ndarray:
         """Rounding may depend on which row comes first. With `in_order`, a pair has one length from either end."""
         a, b = a.astype(np.float64, copy=False), b.astype(np.float64, copy=False)
         if callable(self.function):
-            ours, theirs = ([m[[i]] if sparse.issparse(m) else m[i] for i in range(m.shape[0])] for m in (a, b))
-            lists = [[self._call(x, y, in_order) for y in theirs] for x in ours]
-            lengths = np.array(lists, np.float64)
+            lengths = np.array(self._call(a, b, in_order), np.float64)
             if lengths.size != a.shape[0] * b.shape[0]:
                 raise InputError("metric must return one number for a pair of rows, but it returned an array.")
             lengths = lengths.reshape(a.shape[0], b.shape[0])
@@ -217,6 +225,38 @@ class Function(Metric):
         if len(bad := lengths[~((lengths >= 0) & (lengths <= LARGEST))]):
             raise InputError(f"metric gave the length {bad[0]} for a pair of rows. It must be finite and not negative.")
         return lengths
+
+
+class Quadratic(Function):
+    """Mahalanobis's metric, or the standardised Euclidean one. Both depend on the difference of two rows alone."""
+
+    def admit(self, table: Table) -> Table:
+        ((name, value),), width = self.params.items(), table.values.shape[1]
+        if np.shape(value) != (shape := (width, width) if name == "VI" else (width,)):
+            raise InputError(f"metric_params[{name!r}] must have the shape {shape}, since X has {width} columns.")
+        return super().admit(table)
+
+    def pairs(self, a: Matrix, u: np.ndarray, b: Matrix, v: np.ndarray) -> np.ndarray:
+        return self.block(np.subtract(a[u], b[v], dtype=np.float64), np.zeros((1, a.shape[1]))).ravel()
+
+    @cached_property
+    def _form(self) -> np.ndarray:
+        (value,) = (np.asarray(value, np.float64) for value in self.params.values())
+        return (value + value.T) / 2 if value.ndim == 2 else np.diag(1 / value)
+
+    @cached_property
+    def factor(self) -> np.ndarray:
+        """Times this matrix, rows have their lengths as Euclidean distances."""
+        return np.linalg.cholesky(self._form)
+
+    @cached_property
+    def error(self) -> float:
+        """A bound on the relative rounding of `factor` and of a length. Infinite if the form is singular."""
+        with np.errstate(all="ignore"):
+            scales = np.sqrt(self._form.diagonal())
+            unit = self._form / scales / scales[:, None]
+        least, d = np.linalg.eigvalsh(unit)[0] if np.isfinite(unit).all() else 0, len(unit)
+        return (d + 16) * d * float(np.finfo(float).eps) / least if least > 0 else np.inf
 
 
 def _as_bytes(row: Matrix) -> bytes:
@@ -277,7 +317,7 @@ class Precomputed(Metric):
             raise InputError(
                 "Precomputed distances must be dense. For a sparse graph of lengths use NeighborhoodGraph.from_sparse."
             )
-        if table.values.min(initial=0) < 0:
+        if table.extremes[0] < 0:
             table.refuse(lambda x: x < 0, "a negative distance", "Negative values in data are not distances.")
         return Distances(table.values, np.arange(len(table.values)))
 
@@ -318,7 +358,9 @@ def make_metric(metric: Any, params: Mapping[str, Any]) -> Metric:
         is_infinite = isinstance(params["p"], float) and params["p"] == np.inf
         p = np.inf if is_infinite else check_number("metric_params['p'], unless inf,", params["p"], 1, _HIGHEST_POWER)
         plain = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
-        return _COMPILED[plain[p]] if p in plain else Minkowski(Powers(POWER, p))
+        return _COMPILED[plain[p]] if p in plain else Minkowski((Powers if p % 1 else WholePowers)(POWER, p))
     if name == "precomputed":
         return Precomputed()
+    if name in ("mahalanobis", "seuclidean"):
+        return Quadratic(name, params)
     return Function(name, params) if name in _FROM_SCIPY else _COMPILED[_ALIASES.get(name, name)]

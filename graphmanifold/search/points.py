@@ -14,11 +14,13 @@ from graphmanifold.search.formulas import Squares
 from graphmanifold.search.kdtree import TreeSearch
 from graphmanifold.search.lazy import UnitRows
 from graphmanifold.search.lists import Lists, empty_lists, excluding
-from graphmanifold.search.metrics import Coordinates, Metric, Minkowski
+from graphmanifold.search.metrics import Coordinates, Metric, Minkowski, Quadratic, make_metric
+from graphmanifold.search.stretched import StretchedSearch
 from graphmanifold.search.tiles import TileSearch
 from graphmanifold.search.tiles.tasks import TaskSearch
-from graphmanifold.values.arcs import Arcs, read_only
+from graphmanifold.values.arcs import Arcs
 from graphmanifold.values.order import NOBODY
+from graphmanifold.values.rows import read_only
 
 
 class Points:
@@ -55,7 +57,7 @@ class Points:
     @property
     def has_tree(self) -> bool:
         """Whether searches run on a tree, where a small radius saves work."""
-        return isinstance(self.search, TreeSearch)
+        return self.search.has_tree
 
     @property
     def order(self) -> np.ndarray:
@@ -179,6 +181,10 @@ class Points:
 
     def originals(self) -> np.ndarray:
         """For each point, the first of its copies: the points at length zero from it."""
+        return self._originals.copy()
+
+    @cached_property
+    def _originals(self) -> np.ndarray:
         if isinstance(self.metric, Minkowski):
             return first_equal_rows(self.coordinates)
         arcs = Arcs.from_lists(*self.nearest(1))
@@ -212,6 +218,9 @@ class Points:
                     return tree
         if self._remote is not None:
             return TaskSearch(self.metric, self.coordinates, self._remote)
+        if isinstance(self.metric, Quadratic) and self.metric.error < 1e-6:
+            euclidean = make_metric("euclidean", {})
+            return StretchedSearch(self.metric, self.coordinates, lambda images: Points(images, euclidean).search)
         return TileSearch(self.metric, self.coordinates)
 
 

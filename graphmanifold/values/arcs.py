@@ -8,13 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold.runtime.jit import kernel
-from graphmanifold.runtime.threads import run_chunks
+from graphmanifold.runtime.threads import run_chunks, side_by_side
 from graphmanifold.values.order import NOBODY, sort_lists
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """A view through which the array cannot be changed, even after ``setflags(write=True)``."""
-    return np.lib.stride_tricks.as_strided(array, writeable=False)
+from graphmanifold.values.rows import numbers_of, read_only, take_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,18 +109,12 @@ class Arcs:
 
     def take(self, rows: np.ndarray) -> Self:
         """The lists of some rows, in that order. Targets keep their numbers."""
-        sizes = self.offsets[rows + 1] - self.offsets[rows]
-        offsets = np.concatenate([[0], np.cumsum(sizes)])
-        places = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], sizes)
-        return type(self)(offsets, self.targets[places], self.lengths[places])
+        return type(self)(*take_rows((self.offsets, self.targets, self.lengths), rows))
 
     def among(self, rows: np.ndarray) -> Self:
         """The arcs between some rows, given in rising order, which are numbered anew."""
-        number = np.full(self.n_rows, -1, np.int32)
-        number[rows] = np.arange(len(rows))
-        taken = self.take(rows)
-        targets = number[taken.targets]
-        return type(self)(taken.offsets, targets, taken.lengths).where(targets >= 0)
+        taken = type(self)(*take_rows((self.offsets, self.targets, self.lengths), rows, numbers_of(rows, self.n_rows)))
+        return taken.where(taken.targets >= 0)
 
     def adding(self, sources: np.ndarray, targets: np.ndarray, lengths: np.ndarray) -> Self:
         """These arcs and some more, of which there may be repeats."""
@@ -150,9 +140,14 @@ class Arcs:
     def undirected(self) -> sparse.csr_array:
         """The symmetric matrix of edge lengths, with sorted indices and explicit zeros. Shared: do not change it."""
         # scipy drops zeros. The bits of a length, as an integer plus one, sort as it does and are never zero.
-        backward = self.matrix(self.lengths.view(np.int64) + 1).T.tocsr()
-        union = backward.maximum(backward.T.tocsr())
-        return sparse.csr_array(((union.data - 1).view(np.float64), union.indices, union.indptr), shape=union.shape)
+        forward = self.matrix(self.lengths.view(np.int64) + 1)
+        if len(self) > 2**20:
+            backward, forward = side_by_side(forward.T.tocsr, forward.sorted_indices)
+        else:  # a second transposition is quicker than sorting, but must wait for the first
+            forward = (backward := forward.T.tocsr()).T.tocsr()
+        union = backward.maximum(forward)
+        union.data = (union.data - 1).view(np.float64)
+        return union
 
     def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The rows u < v and the length of each edge, sorted by (u, v)."""

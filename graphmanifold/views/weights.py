@@ -33,7 +33,7 @@ class Kernel:
         check_kernel(name, width)
         if width is not None:
             return cls(name, float(width), _GIVEN_FLOOR, None)
-        width = _usual_square(arcs.lengths)
+        width = 1.0 if name == "binary" else _usual_square(arcs.lengths)
         return cls(name, width, _CHOSEN_FLOOR, _scales(arcs, width) if name == "local" else None)
 
     def of_edges(self, arcs: Arcs) -> sparse.csr_array:

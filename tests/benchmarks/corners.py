@@ -7,22 +7,27 @@ It prints each call beside its nearest peer, and marks those that are slower tha
 import argparse
 import tempfile
 import warnings
+from copy import copy
 from functools import cache, partial
-from itertools import count
+from importlib.util import find_spec
+from itertools import chain, count
+from operator import attrgetter, methodcaller
 from pathlib import Path
 
+import igraph
 import networkx as nx
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse import csgraph
+from scipy.spatial import KDTree
 from sklearn import manifold, neighbors
 from sklearn.metrics import pairwise_distances
 
 import graphmanifold as gm
-from tests.benchmarks.harness import best_time
+from tests.benchmarks.harness import best_jobs, best_time
 
-QUADRATIC, LINEAR = (500, 1000, 10_000), (500, 5000, 50_000)
+QUADRATIC, LINEAR, SLOW = (500, 1000, 10_000), (500, 5000, 50_000), (50, 50, 500)
 """The sizes at which a job is timed."""
 
 
@@ -46,13 +51,23 @@ def counts(n):
 
 @cache
 def graph(n):
-    return gm.NeighborhoodGraph(sheet(n), gm.KMST(4))
+    return gm.NeighborhoodGraph(sheet(n), gm.KMST(4), properties={"kind": np.arange(n) % 7})
+
+
+@cache
+def network(n):
+    return nx.from_scipy_sparse_array(graph(n).lengths(), edge_attribute="length")
+
+
+@cache
+def compiled(n):
+    u, v, lengths = graph(n).edges()
+    return igraph.Graph(n, np.c_[u, v], edge_attrs={"length": lengths})
 
 
 def search(X, metric="euclidean", **params):
-    return neighbors.kneighbors_graph(
-        X, 10, mode="distance", metric=metric, n_jobs=-1 if X.shape[0] > 500 else None, **params
-    )
+    options = {"p": params["p"]} if "p" in params else {"metric_params": params or None}
+    return neighbors.kneighbors_graph(X, 10, mode="distance", metric=metric, n_jobs=best_jobs(X), **options)
 
 
 def builds():
@@ -84,32 +99,120 @@ def builds():
     yield "KNN, wide, jaccard", job(lambda n: wide(n) > 0.6, "jaccard"), QUADRATIC
     for metric in "euclidean", "cosine", "manhattan":
         yield f"KNN, sparse, {metric}", job(counts, metric), QUADRATIC
+    for metric in "braycurtis", "hamming", "sqeuclidean":
+        yield f"KNN, wide, {metric}", job(wide, metric), QUADRATIC
+    yield "KNN, wide, dice", job(lambda n: wide(n) > 0.6, "dice"), QUADRATIC
+    yield "KNN, seuclidean", job(sheet, "seuclidean", V=np.arange(1.0, 5)), QUADRATIC
+    yield "KNN, mahalanobis", job(sheet, "mahalanobis", VI=np.eye(4) + 0.5), QUADRATIC
+    yield "KNN, callable", job(sheet, lambda x, y: np.abs(x - y).sum()), SLOW
+    yield "Approximate, wide", lambda n: (partial(gm.NeighborhoodGraph, wide(n), gm.Approximate()), None), LINEAR
+    yield (
+        "GraphTransformer",
+        lambda n: (
+            partial(gm.GraphTransformer(gm.KNN(10)).fit_transform, sheet(n)),
+            partial(neighbors.KNeighborsTransformer(n_neighbors=10).fit_transform, sheet(n)),
+        ),
+        LINEAR,
+    )
     yield "KNN, precomputed", job(lambda n: pairwise_distances(sheet(n)), "precomputed"), QUADRATIC
 
 
+def on_graph(ours, theirs=None, given=lambda n: graph(n).lengths(), most=np.inf):
+    """A call on the graph, beside a peer's on its own form of it. A slow peer stops at `most` vertices."""
+    return lambda n: (partial(ours, graph(n)), theirs and n <= most and partial(theirs, given(n)))
+
+
 def reads():
-    def job(ours, theirs=None, given=lambda n: graph(n).lengths()):
-        return lambda n: (partial(ours, graph(n)), theirs and partial(theirs, given(n)))
-
-    def network(n):
-        return nx.from_scipy_sparse_array(graph(n).lengths())
-
-    for name in "edges", "neighborhoods", "lengths", "weights", "reconstruction_weights", "to_igraph", "__repr__":
-        yield name, job(lambda g, name=name: getattr(g, name)()), LINEAR
-    yield "laplacian", job(lambda g: g.laplacian()), LINEAR
-    yield "neighbors", job(lambda g: g.neighbors(7)), LINEAR
-    yield "to_networkx", job(lambda g: g.to_networkx(), nx.from_scipy_sparse_array), LINEAR
-    yield "from_sparse", lambda n: (partial(gm.NeighborhoodGraph.from_sparse, graph(n).lengths()), None), LINEAR
-    yield "from_edges", lambda n: (partial(gm.NeighborhoodGraph.from_edges, *graph(n).edges()), None), LINEAR
-    yield "geodesics.path", job(lambda g: g.geodesics.path(0, 7), partial(csgraph.dijkstra, indices=0)), LINEAR
+    for name in "edges", "neighborhoods", "lengths", "weights", "reconstruction_weights", "__repr__":
+        yield name, on_graph(methodcaller(name)), LINEAR
+    for name in "ids", "labels", "points", "properties", "builder":
+        yield name, on_graph(attrgetter(name)), LINEAR
+    yield "laplacian", on_graph(methodcaller("laplacian", "binary"), csgraph.laplacian), LINEAR
+    yield "rows", on_graph(lambda g: g.rows(g.ids[::2])), LINEAR
+    yield "neighbors", on_graph(methodcaller("neighbors", 7)), LINEAR
+    yield "within_hops", on_graph(lambda g: g.within_hops(7, 3), lambda g: g.neighborhood(7, 3), compiled), LINEAR
+    yield "select", on_graph(methodcaller("select", {"kind": 3})), LINEAR
+    yield "subgraph", on_graph(lambda g: g.subgraph(g.ids[::2]), lambda matrix: matrix[::2][:, ::2]), LINEAR
+    yield "without_edges", on_graph(lambda g: g.without_edges([7], g.neighbors(7)[:1])), LINEAR
+    for name in "distance", "path":
+        ours = lambda g, name=name: getattr(g.geodesics, name)(0, 7)  # noqa: E731
+        yield f"geodesics.{name}", on_graph(ours, partial(csgraph.dijkstra, indices=0)), LINEAR
     shifts = count(step=20)  # other sources at each call, so that no row is at hand
     ours = lambda g: g.geodesics.matrix((np.arange(20) + next(shifts)) % len(g))  # noqa: E731
-    yield "geodesics.matrix, 20 sources", job(ours, partial(csgraph.dijkstra, indices=range(20))), LINEAR
-    yield "components", job(gm.components, csgraph.connected_components), LINEAR
-    yield "bridges", job(gm.bridges, lambda network: list(nx.bridges(network)), network), LINEAR
-    yield "cut_vertices", job(gm.cut_vertices, lambda network: list(nx.articulation_points(network)), network), LINEAR
-    for name in "algebraic_connectivity", "vertex_connectivity", "edge_connectivity", "short_circuits", "diagnose":
-        yield name, job(getattr(gm, name)), LINEAR
+    yield "geodesics.matrix, 20 sources", on_graph(ours, partial(csgraph.dijkstra, indices=range(20))), LINEAR
+    ours = lambda g: copy(g).geodesics.matrix()  # noqa: E731
+    yield "geodesics.matrix", on_graph(ours, csgraph.dijkstra, most=1000), QUADRATIC
+
+
+def conversions(folder):
+    def making(name, given):
+        return lambda n: (partial(getattr(gm.NeighborhoodGraph, name), *given(n)), None)
+
+    def saved(n):
+        graph(n).save(path := Path(folder, f"saved{n}.db"))
+        return lambda: gm.NeighborhoodGraph.open(path).close(), None
+
+    path = str(Path(folder, "out"))
+    yield "from_sparse", making("from_sparse", lambda n: [graph(n).lengths()]), LINEAR
+    yield "from_edges", making("from_edges", lambda n: graph(n).edges()), LINEAR
+    yield "from_igraph", making("from_igraph", lambda n: [compiled(n)]), LINEAR
+    yield "from_networkx", on_graph(lambda g: g.from_networkx(network(len(g))), nx.adjacency_matrix, network), LINEAR
+    yield "to_networkx", on_graph(methodcaller("to_networkx"), nx.from_scipy_sparse_array), LINEAR
+    yield (
+        "to_igraph",
+        on_graph(methodcaller("to_igraph"), lambda m: igraph.Graph.Weighted_Adjacency(sparse.csr_matrix(m))),
+        LINEAR,
+    )
+    yield "to_umap", on_graph(methodcaller("to_umap")), LINEAR
+    yield (
+        "to_graphml",
+        on_graph(methodcaller("to_graphml", path), methodcaller("write_graphml", path), lambda n: graph(n).to_igraph()),
+        LINEAR,
+    )
+    yield "save", on_graph(methodcaller("save", path + ".db", overwrite=True)), LINEAR
+    yield "open, close", saved, LINEAR
+    if find_spec("anndata"):
+        yield "to_anndata", on_graph(methodcaller("to_anndata")), LINEAR
+        yield "from_anndata", making("from_anndata", lambda n: [graph(n).to_anndata()]), LINEAR
+
+
+def inspection():
+    def beside_igraph(name, theirs, *arguments, most=np.inf):
+        ours = lambda g: getattr(gm, name)(g, *arguments)  # noqa: E731
+        return f"{name}{arguments or ''}", on_graph(ours, methodcaller(theirs, *arguments), compiled, most), LINEAR
+
+    yield "components", on_graph(gm.components, csgraph.connected_components), LINEAR
+    yield beside_igraph("bridges", "bridges")
+    yield beside_igraph("cut_vertices", "articulation_points")
+    yield beside_igraph("biconnected_parts", "biconnected_components")
+    yield beside_igraph("edge_connectivity", "edge_connectivity", most=500)
+    yield beside_igraph("minimum_edge_cut", "mincut", most=5000)
+    for name in "vertex_connectivity", "edge_connectivity":
+        yield beside_igraph(name, name, 0, 7, most=5000)
+    fiedler = partial(nx.algebraic_connectivity, weight=None, method="tracemin_lu")
+    yield "algebraic_connectivity", on_graph(gm.algebraic_connectivity, fiedler, network, 5000), LINEAR
+    yield "is_k_connected", on_graph(partial(gm.is_k_connected, k=3)), LINEAR
+    yield "connectivity_profile, radius", on_graph(partial(gm.connectivity_profile, over="radius")), LINEAR
+    for name in "vertex_connectivity", "minimum_vertex_cut", "bottlenecks", "connectivity_profile", "short_circuits":
+        yield name, on_graph(getattr(gm, name)), LINEAR
+    yield "diagnose", on_graph(lambda g: str(gm.diagnose(g))), LINEAR
+
+
+def pictures():
+    from matplotlib import pyplot
+
+    def drawn(name, given=graph):
+        def draw(source):
+            figure = getattr(gm.plot, name)(source)
+            figure.canvas.draw()
+            pyplot.close(figure)
+
+        return f"plot.{name}", lambda n: (partial(draw, given(n)), None), LINEAR
+
+    pyplot.switch_backend("agg")
+    yield from map(drawn, ["graph", "degrees", "profile", "spectrum", "residual_variance"])
+    yield drawn("grid", lambda n: gm.compare(sheet(n), [gm.KNN()], [gm.LTSA()]))
+    yield drawn("adaptive_sizes", lambda n: graph(n).with_builder(gm.AdaptiveK()))
 
 
 def embeddings():
@@ -134,8 +237,20 @@ def embeddings():
             has_peer = kind in (gm.Isomap, gm.LLE) and n <= 5000
             return partial(ours.transform, new), has_peer and partial(peer().fit(sheet(n)).transform, new)
 
+        def step(n, kind=kind):
+            ours, new = kind(builder=gm.KNN(12), window=n).partial_fit(sheet(n)), iter(sheet(501))
+            return lambda: ours.partial_fit([next(new)]), partial(kind(builder=gm.KNN(12)).fit, sheet(n))
+
         yield f"{kind.__name__}.fit", fit, size
         yield f"{kind.__name__}.transform", transform, size
+        yield f"{kind.__name__}.partial_fit, update", step, size
+
+    def novelty(n):
+        return partial(gm.DiffusionMap().fit(graph(n)).novelty, new := sheet(n // 5)), partial(
+            KDTree(sheet(n)).query, new, 5
+        )
+
+    yield "novelty", novelty, LINEAR
     yield "LTSA.fit, wide", partial(fit, data=wide), QUADRATIC
     yield "Isomap.fit, landmarks", lambda n: (partial(gm.Isomap(landmarks=50).fit, sheet(n)), None), LINEAR
     yield "compare", lambda n: (partial(gm.compare, sheet(n), [gm.KNN()], [gm.LTSA()]), None), LINEAR
@@ -158,6 +273,7 @@ def changes(folder):
         yield f"insert and delete, {name}", partial(step, builder=gm.KNN(), store=store), LINEAR
     for builder in gm.Epsilon(), gm.KMST(), gm.KVertexConnected(), gm.AdaptiveK(), gm.PrunedKNN():
         yield f"insert and delete, {builder}", partial(step, builder=builder, store=gm.MemoryStore), LINEAR
+    yield "set_properties", lambda n: (partial(copy(graph(n)).set_properties, {"y": sheet(n)}), None), LINEAR
     yield "query", lambda n: (partial(graph(n).query, "MATCH (a:Point {id: 7})-[]->(b) RETURN b.id"), None), LINEAR
 
 
@@ -178,10 +294,12 @@ def main():
     parser.add_argument("filters", nargs="*", help="run the calls whose name holds any of these")
     filters = parser.parse_args().filters or [""]
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        for name, job, sizes in [*builds(), *reads(), *embeddings(), *changes(folder)]:
+        for name, job, sizes in chain(
+            builds(), reads(), conversions(folder), inspection(), pictures(), embeddings(), changes(folder)
+        ):
             if any(word in name for word in filters):
                 cells, times, faults = report(job, sizes)
-                faults |= {"GROWS"} if times[2] > (150 if sizes == QUADRATIC else 20) * times[1] else set()
+                faults |= {"GROWS"} if times[2] > (20 if sizes == LINEAR else 150) * times[1] else set()
                 print(f"{name:45}", *(f"{cell:27}" for cell in cells), *faults, flush=True)
 
 

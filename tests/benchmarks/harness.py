@@ -79,7 +79,7 @@ class Row(NamedTuple):
 
 def best_jobs(X):
     """scikit-learn's best `n_jobs`: on few points, starting its threads takes longer than the job."""
-    return -1 if len(X) > SMALLEST else None
+    return -1 if X.shape[0] > SMALLEST else None
 
 
 def best_time(call, budget):

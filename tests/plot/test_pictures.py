@@ -81,8 +81,12 @@ def test_the_sizes_of_an_adaptive_graph(positions):
 def test_sizes_that_cannot_be_drawn():
     with pytest.raises(InputError, match="built by AdaptiveK"):
         gm.plot.adaptive_sizes(gm.NeighborhoodGraph(X, gm.KNN(5)))
-    with pytest.raises(InputError, match="Pass positions"):
-        gm.plot.adaptive_sizes(gm.NeighborhoodGraph(np.c_[X, X], gm.AdaptiveK(5)))
+
+
+def test_the_sizes_of_wide_points_are_drawn_where_the_graph_is():
+    graph = gm.NeighborhoodGraph(np.c_[X, X], gm.Approximate(gm.AdaptiveK(5)))
+    drawn = gm.plot.adaptive_sizes(graph).axes[0].collections[0].get_offsets()
+    assert np.array_equal(drawn, gm.plot.graph(graph).axes[0].collections[-1].get_offsets())
 
 
 def test_without_matplotlib_the_error_says_how_to_get_it(table, monkeypatch):

@@ -59,6 +59,36 @@ def test_cosine_and_minkowski_on_a_tree():
     assert_nearest(build(X[:, :3], "minkowski"), cdist(X[:, :3], X[:, :3], "minkowski", p=3))
 
 
+@pytest.mark.parametrize("p", [1.5, 3, 4, 7, 20])
+@pytest.mark.parametrize("d", [3, 6])
+def test_whole_and_broken_powers(p, d):
+    assert_nearest(build(X[:, :d], "minkowski", p=p), cdist(X[:, :d], X[:, :d], "minkowski", p=p))
+
+
+@pytest.mark.parametrize("metric", ["mahalanobis", "seuclidean"])
+@pytest.mark.parametrize("d", [3, 9])
+@pytest.mark.parametrize("kind", reference.KINDS)
+def test_a_quadratic_form_gives_the_graph_of_all_its_pairs(kind, d, metric):
+    points, mix = reference.awkward_points(kind, 560, d), np.random.default_rng(0).normal(size=(d, d + 2))
+    params = {"VI": mix @ mix.T} if metric == "mahalanobis" else {"V": 9.0 ** np.arange(d)}
+    D = cdist(points, points, metric, **params)
+    for builder in gm.KNN(5), gm.KMST(2), gm.Epsilon(np.sort(D, axis=None)[3000]):
+        graph = build(points, metric, builder, **params)
+        assert graph.frozen().arcs == build(D, "precomputed", builder).frozen().arcs
+        assert graph.frozen().points.has_tree == (d == 3)
+
+
+def test_a_quadratic_form_ignores_a_huge_offset_and_an_outlier():
+    grid, VI = np.r_[np.rint(10 * reference.awkward_points("lattice", 300, 3)), [[-(2.0**45), 0, 0]]], np.eye(3) + 0.3
+    shifted = build(grid + 2.0**45, "mahalanobis", VI=VI)
+    assert rows_of(shifted.neighborhoods()) == reference.nearest(cdist(grid, grid, "mahalanobis", VI=VI), 5)
+
+
+def test_a_singular_quadratic_form_is_searched_pair_by_pair():
+    VI = np.diag([1.0, 2, 0])
+    assert_nearest(build(X[:, :3], "mahalanobis", VI=VI), cdist(X[:, :3], X[:, :3], "mahalanobis", VI=VI))
+
+
 def test_haversine_against_scikit_learn():
     angles = (X[:, :2] - 0.51) * [np.pi, 2 * np.pi]
     assert_nearest(build(angles, "haversine"), haversine_distances(angles))

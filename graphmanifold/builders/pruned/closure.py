@@ -8,7 +8,8 @@ import numpy as np
 
 from graphmanifold.runtime.jit import index, kernel
 from graphmanifold.runtime.threads import run_chunks
-from graphmanifold.values.arcs import Arcs, read_only
+from graphmanifold.values.arcs import Arcs
+from graphmanifold.values.rows import read_only
 
 
 def close_triangles(

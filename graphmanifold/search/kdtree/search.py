@@ -18,6 +18,8 @@ _SWEEP_UP_TO = 200
 
 
 class TreeSearch:
+    has_tree = True
+
     def __init__(self, formula: Formula, points: Matrix) -> None:
         self.formula = formula
         self.points = plain(points)

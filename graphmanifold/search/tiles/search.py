@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +10,7 @@ from scipy import sparse
 from graphmanifold.runtime.threads import run_chunks
 from graphmanifold.search.formulas import Absolutes, Squares
 from graphmanifold.search.lists import Exclusions, Lists, empty_lists, excluding
-from graphmanifold.search.metrics import Coordinates, Metric, Minkowski
+from graphmanifold.search.metrics import Coordinates, Function, Metric, Minkowski
 from graphmanifold.search.tiles.bounds import Lengths, Products, Side
 from graphmanifold.search.tiles.scan import Tile, keep_lowest, offer_pairs, pairs_within
 from graphmanifold.values.order import NOBODY
@@ -21,15 +21,18 @@ Bounds = Lengths | Products
 class TileSearch:
     """Shortlist by cheap bounds, measure the shortlist, and redo each query that the bounds cannot vouch for."""
 
+    has_tree = False
+
     def __init__(self, metric: Metric, points: Coordinates) -> None:
         self.metric, self.points, self.n = metric, points, points.shape[0]
-        self.order = np.arange(self.n, dtype=np.int32)
+        self.order = self.rows = np.arange(self.n, dtype=np.int32)
         has_products = Squares | Absolutes if sparse.issparse(points) else Squares
         self.formula = (
             metric.formula if isinstance(metric, Minkowski) and isinstance(metric.formula, has_products) else None
         )
         cost = metric.cost(points) / (1 if self.formula is None or sparse.issparse(points) else 50)
-        self.size = 512 if cost < 200 else 128  # of a tile
+        # A tile on the diagonal measures each pair twice, so the dearer a pair, the smaller the tiles.
+        self.size = 512 if cost < (16 if isinstance(metric, Function) else 200) else 128 if cost < 5000 else 32
         self.run = 2**24 / (self.size**2 * (cost + 0.25))  # the tiles in a task
 
     @cached_property
@@ -47,18 +50,29 @@ class TileSearch:
     def all_nearest(self, k: int) -> Lists:
         """The k nearest others of every point."""
         lists = empty_lists(self.n, k)
-        self.nearest(self.points, excluding(self.order, self.order), lists, self.order, False)
+        self.nearest(self.points, excluding(self.rows, self.rows), lists, self.order, False)
         return lists
 
     def nearest(
         self, queries: Coordinates, exclusions: Exclusions, lists: Lists, order: np.ndarray, is_grouped: bool
     ) -> None:
         """Fill the lists of some queries, in any order."""
-        bounds, (m, k), radii = self._quick, lists.rows.shape, lists.lengths[:, -1].copy()
-        if bounds.is_exact:
-            return self._shortlist(bounds, queries, exclusions, lists)
-        short = empty_lists(m, k + 3 + k // 8, bounds.key(radii))
-        self._shortlist(bounds, queries, exclusions, short)
+        shortlist = partial(self._shortlist, self._quick, queries, exclusions)
+        if self._quick.is_exact:
+            return shortlist(lists)
+        self._measure(shortlist, self._quick.key, queries, exclusions, lists)
+
+    def _measure(
+        self,
+        shortlist: Callable[[Lists], None],
+        key: Callable[[np.ndarray], np.ndarray],
+        queries: Coordinates,
+        exclusions: Exclusions,
+        lists: Lists,
+    ) -> None:
+        """`shortlist` fills lists by a bound, which never exceeds `key` of the pair's length."""
+        m, k = lists.rows.shape
+        shortlist(short := empty_lists(m, k + 3 + k // 8, key(lists.lengths[:, -1])))
 
         def measure(start: int, stop: int) -> None:
             rows = short.rows[start:stop]
@@ -68,9 +82,7 @@ class TileSearch:
 
         run_chunks(measure, m, 2**21 // (short.rows.shape[1] * self.metric.cost(self.points)))
         # A point off the shortlist has a bound of at least the last one there.
-        doubted = np.flatnonzero(
-            (short.rows[:, -1] != NOBODY) & (short.lengths[:, -1] <= bounds.key(lists.lengths[:, -1]))
-        )
+        doubted = np.flatnonzero((short.rows[:, -1] != NOBODY) & (short.lengths[:, -1] <= key(lists.lengths[:, -1])))
         if len(doubted):
             redone = empty_lists(len(doubted), k, lists.lengths[doubted, -1])
             self._redo(queries[doubted], exclusions.of(doubted), redone)
@@ -84,7 +96,7 @@ class TileSearch:
             and bounds.error * np.quantile(bounds.points.halves, 0.9) > bounds.key(radii[:1])[0] / 8
         ):
             bounds = self._fine
-        limits, exclusions = bounds.key(radii), excluding(self.order, self.order)
+        limits, exclusions = bounds.key(radii), excluding(self.rows, self.rows)
 
         def scan(tile: Tile) -> None:
             u, v = pairs_within(tile, limits, exclusions)

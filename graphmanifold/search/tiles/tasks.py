@@ -26,8 +26,8 @@ class TaskSearch(TileSearch):
         from dask import delayed
 
         super().__init__(metric, points)
-        self.rows = max(min(-(-self.n // 8), 2**27 // (8 * points.shape[1]), 2**16), 1)  # of a block
-        array = (array.compute_chunk_sizes() if np.isnan(array.shape).any() else array).rechunk((self.rows, -1))
+        self.height = max(min(-(-self.n // 8), 2**27 // (8 * points.shape[1]), 2**16), 1)  # of a block
+        array = (array.compute_chunk_sizes() if np.isnan(array.shape).any() else array).rechunk((self.height, -1))
         self.blocks = [delayed(_prepare)(metric, block) for block in array.to_delayed().ravel()]
 
     def nearest(
@@ -37,9 +37,9 @@ class TaskSearch(TileSearch):
 
         if queries is not self.points and queries.shape[0] * self.n < _LOCAL_PAIRS:
             return super().nearest(queries, exclusions, lists, order, is_grouped)
-        starts = range(0, self.n, self.rows)
-        labels = [delayed(exclusions.labels[start : start + self.rows]) for start in starts]
-        spans, chains = [slice(start, start + self.rows) for start in range(0, len(order), self.rows)], []
+        starts = range(0, self.n, self.height)
+        labels = [delayed(exclusions.labels[start : start + self.height]) for start in starts]
+        spans, chains = [slice(start, start + self.height) for start in range(0, len(order), self.height)], []
         for i, span in enumerate(spans):
             block = self.blocks[i] if queries is self.points else delayed(queries[span], traverse=False)
             own = delayed(_compact(exclusions, span), traverse=False)
@@ -58,7 +58,7 @@ class TaskSearch(TileSearch):
         for i, block in enumerate(self.blocks):
             band = [delayed(_within)(self.metric, block, other, radius) for other in self.blocks[i:]]
             for j, (u, v, lengths) in enumerate(compute(*band), i):
-                u, v = u + i * self.rows, v + j * self.rows
+                u, v = u + i * self.height, v + j * self.height
                 u, v, lengths = u[u < v], v[u < v], lengths[u < v]
                 keep(np.concatenate([u, v]), np.concatenate([v, u]), np.concatenate([lengths, lengths]))
 
