@@ -11,6 +11,7 @@ from graphmanifold.connectivity.flows import FREE, SINK, SOURCE, EdgeFlow
 from graphmanifold.connectivity.reading import Pattern
 from graphmanifold.linalg.eigen import smallest_eigenpairs
 from graphmanifold.runtime.jit import index, kernel
+from graphmanifold.runtime.simd import prefetch
 from graphmanifold.views.weights import laplacian, scale
 
 _CELLS = 1024
@@ -64,6 +65,8 @@ def walk(graph: Pattern, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         cells[v], queue[i] = i, v
     for head in range(n):
         v = queue[head]
+        prefetch(graph.offsets, queue[min(head + 16, tail - 1)])
+        prefetch(graph.targets, graph.offsets[queue[min(head + 8, tail - 1)]])
         for arc in range(graph.offsets[v], graph.offsets[v + 1]):
             u = graph.targets[index(arc)]
             if cells[index(u)] < 0:

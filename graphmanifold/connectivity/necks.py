@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from graphmanifold.connectivity.cells import sparse_cut, walk
 from graphmanifold.connectivity.reading import Pattern, reading
 from graphmanifold.graph import NeighborhoodGraph
 from graphmanifold.inputs.parameters import check_integer
 from graphmanifold.runtime.jit import index, kernel
+from graphmanifold.values import Arcs
 from graphmanifold.views.components import component_labels
 from graphmanifold.views.frozen import Frozen
 
@@ -64,24 +63,21 @@ def bottlenecks(graph: NeighborhoodGraph, count: int = 1, min_size: int | None =
 
 def splits(frozen: Frozen, labels: np.ndarray, least: int) -> Iterator[Bottleneck]:
     """Bottlenecks, each sought only when it is asked for. `labels` are the components."""
-    matrix, ids = frozen.arcs.undirected, frozen.ids
-    found = list(_of_components(matrix, ids, labels, least))
+    edges, ids = frozen.arcs.both_ways(), frozen.ids
+    found = list(_of_components(edges, ids, labels, least))
     while found:
         found.sort(key=lambda neck: neck.narrowness)
         yield (neck := found.pop(0))
         for side in neck.sides:
-            part = _among(matrix, np.searchsorted(ids, side))
-            found += _of_components(part, side, connected_components(part, connection="strong")[1], least)
+            part = edges.among(np.searchsorted(ids, side))
+            found += _of_components(part, side, component_labels(part), least)
 
 
-def _among(matrix: sparse.csr_array, rows: np.ndarray) -> sparse.csr_array:
-    return matrix if len(rows) == matrix.shape[0] else matrix[rows][:, rows].sorted_indices()
-
-
-def _of_components(matrix: sparse.csr_array, ids: np.ndarray, labels: np.ndarray, least: int) -> Iterator[Bottleneck]:
+def _of_components(edges: Arcs, ids: np.ndarray, labels: np.ndarray, least: int) -> Iterator[Bottleneck]:
     for label in np.flatnonzero(np.bincount(labels) >= 2 * least):
         rows = np.flatnonzero(labels == label)
-        graph = Pattern.of(_among(matrix, rows))
+        part = edges if len(rows) == edges.n_rows else edges.among(rows)
+        graph = Pattern(part.offsets.copy(), part.targets.copy())
         if (side := sparse_cut(graph, least)) is not None:
             yield _measure(graph, ids[rows], side)
 

@@ -112,12 +112,13 @@ def _against_pruning(arcs: Arcs, distinct: Distinct, min_detour: float) -> tuple
     doubts = arcs.where(~is_sound)
     u, v = doubts.sources, doubts.targets
     a, b = rows[u], rows[v]
-    u, v, a, b = (ends[~(pruned.has(a, b) | pruned.has(b, a) | (a == b))] for ends in (u, v, a, b))
+    lacking = np.flatnonzero(~(pruned.has(a, b) | pruned.has(b, a) | (a == b)))
+    u, v, a, b = (ends[lacking] for ends in (u, v, a, b))
     pruned, lengths = _additive(pruned, points.metric.is_squared), np.sqrt(points.squares(points.lengths(a, b)))
     # A path along the arcs clears an edge too, so a clean graph seldom needs the costly undirected one.
     left = _uncleared(pruned, a, b, min_detour * lengths)
     if len(left):
-        pruned = _both_ways(pruned)
+        pruned = pruned.both_ways()
     found, scores = _far(pruned, a[left], b[left], lengths[left], min_detour)
     return doubts, _ranked(u[left[found]], v[left[found]], scores)
 
@@ -125,7 +126,7 @@ def _against_pruning(arcs: Arcs, distinct: Distinct, min_detour: float) -> tuple
 def _lone(arcs: Arcs, doubts: Arcs, is_squared: bool, min_detour: float) -> Suspects:
     """The doubtful edges that are on no triangle, are no bridge, and have a long detour in the graph itself."""
     doubts = doubts.where(~share_neighbors(arcs, doubts, 1))
-    graph = _additive(_both_ways(arcs), is_squared) if len(doubts) else doubts
+    graph = _additive(arcs.both_ways(), is_squared) if len(doubts) else doubts
     doubts = _additive(doubts.where(~share_neighbors(graph, doubts, 1)), is_squared)
     u, v = doubts.sources, doubts.targets
     min_detour *= 1 + np.log10(max(len(u), 1)) / 2  # of many such edges, some have a long detour by chance
@@ -166,10 +167,6 @@ def _ranked(u: np.ndarray, v: np.ndarray, scores: np.ndarray) -> Suspects:
     order = np.lexsort((v, u, -scores))
     order = order[np.sort(np.unique(u[order].astype(np.int64) << 32 | v[order], return_index=True)[1])]
     return Suspects(u[order], v[order], scores[order])
-
-
-def _both_ways(arcs: Arcs) -> Arcs:
-    return Arcs(arcs.undirected.indptr, arcs.undirected.indices, arcs.undirected.data)
 
 
 def _additive(arcs: Arcs, is_squared: bool) -> Arcs:

@@ -1,10 +1,12 @@
 """What LLE and its kin share: a small matrix for each patch, their sum, and the bottom of that sum's spectrum."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 from graphmanifold.embedding.base import Embedder
@@ -13,9 +15,11 @@ from graphmanifold.embedding.working import Working
 from graphmanifold.errors import InputError
 from graphmanifold.linalg import smallest_eigenpairs
 from graphmanifold.runtime.jit import index, kernel
+from graphmanifold.runtime.simd import WIDTH, load, splat, store
 from graphmanifold.runtime.threads import run_chunks
 from graphmanifold.search import Points
 from graphmanifold.values import Arcs
+from graphmanifold.values.rows import numbers_of, read_only, take_rows
 from graphmanifold.views.patches import Patches, map_patches
 from graphmanifold.views.reconstruction import REG, reconstruction_weights
 
@@ -41,7 +45,8 @@ class AlignmentEmbedder(Embedder):
     def _align(self, working: Working, blocks: Callable[[Patches], Blocks]) -> Solution:
         """`blocks` gives the quadratic forms that say how far a function on a patch is from being linear."""
         points, arcs = working.measured, working.arcs
-        matrix = _sum_blocks(map_patches(lambda patches: (patches.rows, blocks(patches)), points, arcs), arcs)
+        batches = map_patches(lambda patches: (patches.rows, blocks(patches)), points, arcs)
+        matrix = _sum_blocks(batches, arcs, points.order)
         # Blocks are of size 1. Where d + 1 points make them all zero, the sum is rounding, and no scale to go by.
         bound = 1.0 if np.abs(matrix.data).max() < 1e-6 else None
         pairs = smallest_eigenpairs(matrix, np.ones(arcs.n_rows), self.n_components, 4, bound, working.guess)
@@ -78,6 +83,7 @@ class _Factored(NamedTuple):
     offsets: np.ndarray
     members: np.ndarray
     factors: np.ndarray
+    """Patch by patch, and inside a patch column by column."""
     signs: np.ndarray
     diagonal: np.ndarray
     slot_offsets: np.ndarray
@@ -86,46 +92,63 @@ class _Factored(NamedTuple):
     """For each point, the patches that hold it and its slot in each."""
 
 
-def _sum_blocks(batches: list[tuple[np.ndarray, Blocks]], arcs: Arcs) -> sparse.csr_array:
-    """The sparse sum, row by row, with no block ever formed whole."""
+def _sum_blocks(batches: list[tuple[np.ndarray, Blocks]], arcs: Arcs, order: np.ndarray) -> sparse.csr_array:
+    """The sparse sum, with no block ever formed whole. Rows that follow each other in `order` read the same patches."""
     n, signs = arcs.n_rows, max((blocks.signs for _, blocks in batches), key=len)
     offsets, members = arcs.offsets + np.arange(n + 1), np.insert(arcs.targets, arcs.offsets[:-1], np.arange(n))
-    factors, diagonal = np.zeros((len(members), len(signs))), np.zeros(len(members))
+    factors, diagonal = np.zeros(len(members) * len(signs) + WIDTH), np.zeros(len(members))
     while batches:
         rows, blocks = batches.pop()
-        slots = offsets[rows, None] + np.arange(blocks.factors.shape[1])
-        factors[slots, : len(blocks.signs)], diagonal[slots] = blocks.factors, blocks.diagonal
+        _, size, columns = blocks.factors.shape
+        spans = sliding_window_view(factors, size * columns, writeable=True)
+        spans[offsets[rows] * len(signs)] = blocks.factors.mT.reshape(len(rows), -1)
+        diagonal[offsets[rows, None] + np.arange(size)] = blocks.diagonal
     holders = sparse.csr_array((np.arange(len(members)), members, offsets), shape=(n, n)).tocsc()
     parts = _Factored(offsets, members, factors, signs, diagonal, holders.indptr, holders.indices, holders.data)
-    step = max(2**21 * n // int(np.sum(np.diff(offsets) ** 2)), 1)
-    pieces = run_chunks(lambda start, stop: _sum_rows(parts, start, stop), n, step, "Aligning")
-    sizes, columns, values = map(np.concatenate, zip(*pieces, strict=True))
-    ends = np.cumsum(np.r_[0, sizes], dtype=np.int32 if len(values) < 2**31 else np.int64)
-    return sparse.csr_array((values, columns, ends), shape=(n, n))
+    step, scratch = 2**20 * n // int(np.sum(np.diff(offsets) ** 2)), threading.local()
+
+    def work(start: int, stop: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if not hasattr(scratch, "sums"):
+            scratch.sums, scratch.marks = np.zeros(n), np.zeros(n, bool)
+        return _sum_rows(parts, order[start:stop], scratch.sums, scratch.marks)
+
+    sizes, columns, values = map(np.concatenate, zip(*run_chunks(work, n, step, "Aligning"), strict=True))
+    ends, columns, values = take_rows(
+        (np.cumsum(np.r_[0, sizes]), read_only(columns), read_only(values)), numbers_of(order, n)
+    )
+    return sparse.csr_array((values, columns, ends.astype(np.int32) if len(values) < 2**31 else ends), shape=(n, n))
 
 
 @kernel(allocates=True)
-def _sum_rows(parts: _Factored, start: int, stop: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Gustavson's method. `places` holds one more than where each column was last stored."""
-    room = 1
-    for patch in parts.patches[parts.slot_offsets[start] : parts.slot_offsets[stop]]:
-        room += parts.offsets[patch + 1] - parts.offsets[patch]
-    sizes, columns, values = np.empty(stop - start, np.int32), np.empty(room, np.int32), np.empty(room)
-    places, own, count = np.zeros(len(parts.offsets), np.int32), np.empty(len(parts.signs)), 0
-    for row in range(start, stop):
+def _sum_rows(
+    parts: _Factored, rows: np.ndarray, sums: np.ndarray, marks: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Gustavson's method. `sums` and `marks` are zero between rows."""
+    room = widest = count = 0
+    for row in rows:
+        for patch in parts.patches[parts.slot_offsets[row] : parts.slot_offsets[row + 1]]:
+            size = parts.offsets[patch + 1] - parts.offsets[patch]
+            room, widest = room + size, max(widest, size)
+    sizes, columns, values = np.empty(len(rows), np.int32), np.empty(room + 1, np.int32), np.empty(room)
+    line = np.empty(widest + WIDTH)
+    for number, row in enumerate(rows):
         first = count
         for entry in range(parts.slot_offsets[row], parts.slot_offsets[row + 1]):
-            patch, slot = parts.patches[entry], parts.slots[entry]
-            for j in range(len(own)):
-                own[j] = parts.signs[j] * parts.factors[slot, j]
-            for other in range(parts.offsets[patch], parts.offsets[patch + 1]):
-                column, value = index(parts.members[index(other)]), parts.diagonal[slot] if other == slot else 0.0
-                for j in range(len(own)):
-                    value += own[j] * parts.factors[index(other), j]
-                is_new = places[column] <= first
-                columns[index(count)], values[index(count)] = column, 0.0
-                count += is_new
-                places[column] = count if is_new else places[column]
-                values[index(places[column] - 1)] += value
-        sizes[row - start] = count - first
+            start, slot = parts.offsets[parts.patches[entry]], parts.slots[entry]
+            size = parts.offsets[parts.patches[entry] + 1] - start
+            for i in range(0, size, WIDTH):
+                total, place = splat(0.0), start * len(parts.signs)
+                for sign in parts.signs:
+                    own = sign * parts.factors[index(place + slot - start)]
+                    total, place = total + splat(own) * load(parts.factors, place + i), place + size
+                store(line, i, total)
+            line[slot - start] += parts.diagonal[slot]
+            for i in range(size):
+                column = index(parts.members[index(start + i)])
+                columns[index(count)], count = column, count + (not marks[column])
+                sums[column], marks[column] = sums[column] + line[i], True
+        for place in range(first, count):
+            column = index(columns[place])
+            values[place], sums[column], marks[column] = sums[column], 0.0, False
+        sizes[number] = count - first
     return sizes, columns[:count].copy(), values[:count].copy()

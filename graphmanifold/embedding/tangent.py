@@ -4,6 +4,7 @@ import numpy as np
 
 from graphmanifold.embedding.alignment import check_width, principal_axes
 from graphmanifold.embedding.working import Working
+from graphmanifold.runtime.threads import run_chunks
 from graphmanifold.views.patches import Patches
 
 
@@ -21,11 +22,16 @@ def true_scale(vectors: np.ndarray, working: Working) -> np.ndarray:
     u, v, lengths = working.arcs.edges()
     d, squares = vectors.shape[1], working.measured.squares(lengths)
     a, b = np.triu_indices(d)
-    normal, right = np.zeros((len(a), len(a))), np.zeros(len(a))
-    for edges in np.array_split(np.arange(len(u)), len(u) * len(a) // 2**20 + 1):
-        steps = (vectors.take(u[edges], axis=0) - vectors.take(v[edges], axis=0)).T
+    axes = np.ascontiguousarray(vectors.T)
+
+    def work(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        steps = axes.take(u[start:stop], axis=1) - axes.take(v[start:stop], axis=1)
         terms = steps[a] * steps[b] * np.where(a == b, 1.0, 2.0)[:, None]
-        normal, right = normal + terms @ terms.T, right + terms @ squares[edges]
+        return terms @ terms.T, terms @ squares[start:stop]
+
+    normal, right = np.zeros((len(a), len(a))), np.zeros(len(a))
+    for products, sums in run_chunks(work, len(u), max(2**16 // len(a), 64 * len(a))):
+        normal, right = normal + products, right + sums
     norms = np.sqrt(np.maximum(normal.diagonal(), 1e-300))
     form = np.zeros((d, d))
     form[a, b] = form[b, a] = np.linalg.lstsq(normal / np.outer(norms, norms), right / norms)[0] / norms

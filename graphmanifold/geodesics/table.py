@@ -76,7 +76,7 @@ def _choose_method(edges: sparse.csr_array, sources: int, walk: Layers) -> str:
     """By estimates in nanoseconds. Waves need sources that are near each other, and so need many."""
     n, arcs = edges.shape[0], edges.nnz
     costs = {
-        "piles": sources * (30.0 * n + 2.0 * arcs),
+        "piles": sources * (16.0 * n + 1.5 * arcs),
         "hierarchy": 1e6 + 1000.0 * arcs + 0.5 * walk.elimination_work + sources * (n + 0.2 * arcs),
         "waves": sources * arcs * 0.12 * walk.depth**0.6 * min(n / sources, LANES) ** 0.4,
     }

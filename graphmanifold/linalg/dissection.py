@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold.runtime.jit import index, kernel
+from graphmanifold.runtime.simd import prefetch
 from graphmanifold.runtime.threads import run_chunks
 
 _LEAF = 40
@@ -90,7 +91,9 @@ def _walk_from_rim(
                 ends[depth], depth = tail, depth + (tail > 0)
                 queue[tail], stamps[part[unseen]], tail = part[unseen], stamp, tail + 1
             layer, ends[depth], head, depth = queue[head:tail], tail, tail, depth + 1
-            for v in layer:
+            for i, v in enumerate(layer):
+                prefetch(offsets, layer[min(i + 16, len(layer) - 1)])
+                prefetch(targets, offsets[layer[min(i + 8, len(layer) - 1)]])
                 for u in targets[offsets[v] : offsets[v + 1]]:
                     seen = stamps[index(u)]
                     queue[index(tail)], stamps[index(u)] = u, max(seen, stamp)

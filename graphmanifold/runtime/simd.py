@@ -1,6 +1,6 @@
 """A value of 8 float64 lanes, for kernels whose loops are too short for the compiler to vectorise well.
 
-It has +, − and *, and each lane is rounded exactly as a scalar would be. LLVM splits it to suit the processor.
+It has +, −, * and /, and each lane is rounded exactly as a scalar would be. LLVM splits it to suit the processor.
 Places count float64 items from the start of a C-contiguous array of any shape, and are not checked.
 """
 
@@ -77,6 +77,19 @@ def store(_: Any, array: Any, place: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """Start to bring an item of any type into the cache. A place out of range is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # for reading, into all levels, as data
+
+    return types.void(array, types.intp), generate
+
+
+@intrinsic
 def splat(_: Any, x: Any) -> Any:
     """The same number in every lane."""
 
@@ -94,6 +107,7 @@ def if_less(_: Any, a: Any, b: Any, x: Any, y: Any) -> Any:
 
 @intrinsic
 def lower(_: Any, a: Any, b: Any) -> Any:
+    """b where either is NaN."""
     return _operation(_LANES(a, b), lambda builder, a, b: _if_less(builder, a, b, a, b))
 
 
@@ -102,40 +116,16 @@ def higher(_: Any, a: Any, b: Any) -> Any:
     return _operation(_LANES(a, b), lambda builder, a, b: _if_less(builder, b, a, a, b))
 
 
-def _reduced(builder: Any, a: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    for step in 4, 2, 1:
-        a = combine(a, _shuffled(builder, a, [lane ^ step for lane in range(WIDTH)]))
-    return builder.extract_element(a, cgutils.int32_t(0))
-
-
-@intrinsic
-def lowest(_: Any, a: Any) -> Any:
-    """The least of the lanes."""
-    return _operation(
-        types.float64(a), lambda builder, a: _reduced(builder, a, lambda x, y: _if_less(builder, x, y, x, y))
-    )
-
-
 @intrinsic
 def total(_: Any, a: Any) -> Any:
     """The sum of the lanes, always in the same order."""
-    return _operation(types.float64(a), lambda builder, a: _reduced(builder, a, builder.fadd))
 
+    def code(builder: Any, a: Any) -> Any:
+        for step in 4, 2, 1:
+            a = builder.fadd(a, _shuffled(builder, a, [lane ^ step for lane in range(WIDTH)]))
+        return builder.extract_element(a, cgutils.int32_t(0))
 
-@intrinsic
-def at_most(_: Any, a: Any, b: Any) -> Any:
-    """An integer with bit i set where a ≤ b in lane i."""
-
-    def code(builder: Any, a: Any, b: Any) -> Any:
-        return builder.zext(builder.bitcast(builder.fcmp_ordered("<=", a, b), ir.IntType(WIDTH)), ir.IntType(64))
-
-    return _operation(types.int64(a, b), code)
-
-
-@intrinsic
-def first_bit(_: Any, bits: Any) -> Any:
-    """The place of the lowest set bit."""
-    return _operation(types.int64(types.int64), lambda builder, bits: builder.cttz(bits, cgutils.false_bit))
+    return _operation(types.float64(a), code)
 
 
 def _define(operation: Any, instruction: str) -> None:
@@ -151,3 +141,4 @@ def _define(operation: Any, instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

@@ -8,9 +8,10 @@ import contextlib
 import functools
 import operator
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 import joblib
@@ -80,18 +81,36 @@ def threaded_blas() -> contextlib.AbstractContextManager[None]:
 
 
 def run_each(work: Callable[[T], R], tasks: Sequence[T], title: str | None = None) -> list[R]:
-    """Return `[work(task) for task in tasks]`, computed on threads."""
-    results = []
+    """Return `[work(task) for task in tasks]`, computed on threads, of which the caller's is one.
+
+    Tasks start in order, and none starts after one has failed. So the error that is raised is that of the first to fail
+    in that order, for any number of threads.
+    """
+    results: list[Any] = [None] * len(tasks)
+    queue, errors, lock = enumerate(tasks), dict[int, Exception](), threading.Lock()
+
+    def drain() -> None:
+        for number, task in queue:
+            try:
+                results[number] = work(task)
+            except Exception as error:
+                errors[number] = error
+                deque(queue, 0)
+            with lock:
+                advance(1)
+
     with progress(title, len(tasks)) as advance, contextlib.ExitStack() as stack:
-        outcomes: Iterator[R] = map(work, tasks)
+        helpers = []
         if len(tasks) > 1 and (threads := min(thread_count(), len(tasks))) > 1:
-            stack.enter_context(_blas_limit.held(1))
-            pool = ThreadPoolExecutor(threads, initializer=_threads.set, initargs=(1,))
-            stack.callback(pool.shutdown, cancel_futures=True)
-            outcomes = pool.map(work, tasks)
-        for outcome in outcomes:
-            results.append(outcome)
-            advance(1)
+            stack.enter_context(use_threads(1))
+            pool = stack.enter_context(ThreadPoolExecutor(threads - 1))
+            stack.callback(deque, queue, 0)  # after Ctrl-C, the others end with their present task
+            helpers = [pool.submit(copy_context().run, drain) for _ in range(threads - 1)]
+        drain()
+        for helper in helpers:
+            helper.result()
+    if errors:
+        raise errors[min(errors)]
     return results
 
 

@@ -1,4 +1,4 @@
-"""All lengths inside small groups of points."""
+"""All lengths inside small groups of points, with 8 groups side by side as SIMD lanes."""
 
 import numpy as np
 
@@ -10,30 +10,32 @@ from graphmanifold.search.points import Points
 
 
 def lengths_among(points: Points, members: np.ndarray) -> np.ndarray:
-    """(groups, m, m): the lengths between the m rows of each group."""
-    groups, m = members.shape
-    if isinstance(points.metric, Minkowski) and points.vectors is not None:
-        out = aligned_empty(groups, m, m + -m % WIDTH)
-        _among(points.metric.formula, points.vectors, np.array(members, np.int32, order="C"), out)
-        return out[:, :, :m]
-    out, (a, b) = np.zeros((groups, m, m)), np.triu_indices(m, 1)
-    out[:, a, b] = out[:, b, a] = points.lengths(members[:, a], members[:, b])
+    """From the rows (batches, 8, m), the lengths (batches, pairs, 8). Pairs i < j are in the order of (i, j)."""
+    batches, _, m = members.shape
+    out = aligned_empty(batches, m * (m - 1) // 2, WIDTH)
+    if isinstance(points.metric, Minkowski) and (vectors := points.vectors) is not None:
+        _among(points.metric.formula, vectors, members, aligned_empty(m, vectors.shape[1], WIDTH), out)
+    else:
+        a, b = np.triu_indices(m, 1)
+        out[:] = points.lengths(members[:, :, a], members[:, :, b]).mT
     return out
 
 
 @kernel(allocates=True)
-def _among(formula: Formula, points: np.ndarray, members: np.ndarray, out: np.ndarray) -> None:
-    width = out.shape[2]
-    columns = np.zeros((points.shape[1], width))
-    for group, rows in enumerate(members):
-        totals = out[group].reshape(-1)
-        for i, row in enumerate(rows):
-            for axis in range(len(columns)):
-                columns[axis, i] = points[row, axis]
-        for i in range(len(rows)):
-            for j in range(0, width, WIDTH):
+def _among(formula: Formula, points: np.ndarray, members: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    m, size = len(columns), points.shape[1] * WIDTH
+    for batch in range(len(members)):
+        for i in range(m):
+            for lane in range(WIDTH):
+                row = members[batch, lane, i]
+                for axis in range(points.shape[1]):
+                    columns[i, axis, lane] = points[row, axis]
+        totals, place = out[batch].reshape(-1), 0
+        for i in range(m):
+            for j in range(i + 1, m):
                 total = splat(0.0)
-                for axis in range(len(columns)):
-                    total = add(formula, total, splat(columns[axis, i]) - load(columns, axis * width + j))
-                store(totals, i * width + j, total)
+                for axis in range(0, size, WIDTH):
+                    total = add(formula, total, load(columns, i * size + axis) - load(columns, j * size + axis))
+                store(totals, place, total)
+                place += WIDTH
         finish_all(formula, totals)

@@ -10,7 +10,7 @@ from scipy import sparse
 from graphmanifold.runtime.jit import kernel
 from graphmanifold.runtime.threads import run_chunks, side_by_side
 from graphmanifold.values.order import NOBODY, sort_lists
-from graphmanifold.values.rows import numbers_of, read_only, take_rows
+from graphmanifold.values.rows import Rows, keep_entries, numbers_of, read_only, take_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +78,10 @@ class Arcs:
         return len(self.offsets) - 1
 
     @property
+    def _rows(self) -> Rows:
+        return self.offsets, self.targets, self.lengths
+
+    @property
     def sizes(self) -> np.ndarray:
         """The number of arcs out of each row."""
         return np.diff(self.offsets)
@@ -92,29 +96,26 @@ class Arcs:
         """The place of each arc in its row; the shortest has 0."""
         return np.arange(len(self)) - np.repeat(self.offsets[:-1], self.sizes)
 
-    def where(self, keep: np.ndarray) -> Self:
-        """The arcs for which `keep` is true."""
-        keep, offsets = np.require(keep, bool, ["C", "W"]), np.zeros(self.n_rows + 1, np.int64)
+    def where(self, keep: np.ndarray, then: Self | None = None) -> Self:
+        """The arcs for which `keep` is true. Each row goes on with its row of `then`, whose arcs must come later."""
+        keep = np.require(keep, bool, ["C", "W"])
         if keep.shape != self.targets.shape:
             raise ValueError(f"keep must have one entry for each of {len(self):,} arcs, not the shape {keep.shape}.")
-        _count_kept(self.offsets, keep, offsets)
-        lists = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
-
-        def work(start: int, stop: int) -> None:
-            old, new = slice(self.offsets[start], self.offsets[stop]), slice(offsets[start], offsets[stop])
-            _copy_kept(keep[old], self.targets[old], self.lengths[old], lists[0][new], lists[1][new])
-
-        run_chunks(work, self.n_rows, 2**16)
-        return type(self)(offsets, *lists)
+        spare = np.zeros(self.n_rows, np.int64) if then is None else then.sizes
+        offsets, targets, lengths = keep_entries(self._rows, keep, spare)
+        if then is not None:
+            places = np.arange(len(then)) + np.repeat(offsets[1:] - then.offsets[1:], spare)
+            targets[places], lengths[places] = then.targets, then.lengths
+        return type(self)(offsets, targets, lengths)
 
     def take(self, rows: np.ndarray) -> Self:
         """The lists of some rows, in that order. Targets keep their numbers."""
-        return type(self)(*take_rows((self.offsets, self.targets, self.lengths), rows))
+        return type(self)(*take_rows(self._rows, rows))
 
     def among(self, rows: np.ndarray) -> Self:
         """The arcs between some rows, given in rising order, which are numbered anew."""
-        taken = type(self)(*take_rows((self.offsets, self.targets, self.lengths), rows, numbers_of(rows, self.n_rows)))
-        return taken.where(taken.targets >= 0)
+        taken = type(self)(*take_rows(self._rows, rows, numbers_of(rows, self.n_rows)))
+        return taken if (kept := taken.targets >= 0).all() else taken.where(kept)
 
     def adding(self, sources: np.ndarray, targets: np.ndarray, lengths: np.ndarray) -> Self:
         """These arcs and some more, of which there may be repeats."""
@@ -149,6 +150,10 @@ class Arcs:
         union.data = (union.data - 1).view(np.float64)
         return union
 
+    def both_ways(self) -> Self:
+        """Both arcs of every edge. Here each row is in the order of its targets, not of their lengths."""
+        return type(self)(self.undirected.indptr, self.undirected.indices, self.undirected.data)
+
     def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The rows u < v and the length of each edge, sorted by (u, v)."""
         both = self.undirected.tocoo(copy=False)
@@ -182,22 +187,3 @@ def _find(offsets: np.ndarray, targets: np.ndarray, u: np.ndarray, v: np.ndarray
         for target in targets[offsets[u[i]] : offsets[u[i] + 1]]:
             seen |= target == v[i]
         found[i] = seen
-
-
-@kernel
-def _count_kept(offsets: np.ndarray, keep: np.ndarray, kept_offsets: np.ndarray) -> None:
-    for i in range(len(offsets) - 1):
-        flags, count = keep[offsets[i] : offsets[i + 1]], 0
-        for j in range(len(flags)):
-            count += flags[j]
-        kept_offsets[i + 1] = kept_offsets[i] + count
-
-
-@kernel
-def _copy_kept(
-    keep: np.ndarray, targets: np.ndarray, lengths: np.ndarray, kept_targets: np.ndarray, kept_lengths: np.ndarray
-) -> None:
-    arc = count = 0
-    while count < len(kept_targets):  # every arc is written, and only one that is kept moves the place on
-        kept_targets[count], kept_lengths[count] = targets[arc], lengths[arc]
-        count, arc = count + keep[arc], arc + 1

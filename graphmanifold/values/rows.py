@@ -1,9 +1,10 @@
-"""Chosen rows of a compressed sparse matrix, on threads."""
+"""Chosen rows and entries of a compressed sparse matrix, on threads."""
 
 import numpy as np
 from scipy import sparse
 
 from graphmanifold.runtime.jit import index, kernel
+from graphmanifold.runtime.simd import prefetch
 from graphmanifold.runtime.threads import run_chunks
 
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -24,6 +25,17 @@ def take_rows(matrix: Rows, rows: np.ndarray, numbers: np.ndarray = _SAME) -> Ro
     old, new = matrix[1:], (np.empty(offsets[-1], np.int32), np.empty(offsets[-1]))
     run_chunks(lambda a, b: _copy(*old, starts[a:b], offsets[a : b + 1], numbers, *new), len(rows), 2**15)
     return offsets, *new
+
+
+def keep_entries(matrix: Rows, keep: np.ndarray, spare: np.ndarray) -> Rows:
+    """The entries for which `keep` is true, with some spare places at the end of each row."""
+    if len(spare) != len(matrix[0]) - 1:
+        raise ValueError(f"There are {len(matrix[0]) - 1:,} rows, not {len(spare):,}.")
+    offsets = np.zeros(len(spare) + 1, np.int64)
+    _count_kept(matrix[0], keep, spare, offsets)
+    new = offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
+    run_chunks(lambda start, stop: _copy_kept(matrix, keep, spare, new, start, stop), len(spare), 2**16)
+    return new
 
 
 def numbers_of(rows: np.ndarray, n: int) -> np.ndarray:
@@ -50,8 +62,28 @@ def _copy(
     new_values: np.ndarray,
 ) -> None:
     for i in range(len(starts)):
+        ahead = starts[min(i + 8, len(starts) - 1)]
+        prefetch(columns, ahead), prefetch(values, ahead), prefetch(values, ahead + 8)
         for j in range(offsets[i + 1] - offsets[i]):
             old, new = index(starts[i] + j), index(offsets[i] + j)
             new_columns[new], new_values[new] = columns[old], values[old]
     for place in range(offsets[0], offsets[-1] if len(numbers) else 0):
         new_columns[index(place)] = numbers[index(new_columns[index(place)])]
+
+
+@kernel
+def _count_kept(offsets: np.ndarray, keep: np.ndarray, spare: np.ndarray, new_offsets: np.ndarray) -> None:
+    for i in range(len(spare)):
+        flags, count = keep[offsets[i] : offsets[i + 1]], spare[i]
+        for j in range(len(flags)):
+            count += flags[j]
+        new_offsets[i + 1] = new_offsets[i] + count
+
+
+@kernel
+def _copy_kept(matrix: Rows, keep: np.ndarray, spare: np.ndarray, new: Rows, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        old, place, end = matrix[0][i], new[0][i], new[0][i + 1] - spare[i]
+        while place < end:  # every entry is written, and only one that is kept moves the place on
+            new[1][index(place)], new[2][index(place)] = matrix[1][index(old)], matrix[2][index(old)]
+            place, old = place + keep[index(old)], old + 1

@@ -64,6 +64,20 @@ def test_an_error_stops_the_queue_and_restores_blas():
     assert len(started) < 1000
 
 
+def test_the_error_is_that_of_the_first_task_even_if_a_later_one_fails_sooner():
+    second_has_failed = threading.Event()
+
+    def work(task):
+        if task == 0:
+            second_has_failed.wait(30)
+            time.sleep(0.01)
+        second_has_failed.set()
+        raise ValueError(f"task {task}")
+
+    with pytest.raises(ValueError, match="task 0"), use_threads(2):
+        run_each(work, range(9))
+
+
 def test_a_long_call_passes_on_its_result_or_its_error():
     assert run_interruptibly(lambda: 7) == 7
     with pytest.raises(ZeroDivisionError):

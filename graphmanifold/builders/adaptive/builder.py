@@ -41,9 +41,7 @@ class AdaptiveK(Builder):
 
     def build(self, points: Points) -> Arcs:
         nearest, _, sizes = self._measure(points)
-        offsets = np.cumsum(np.r_[0, sizes])
-        places = np.arange(offsets[-1]) + np.repeat(np.arange(len(sizes)) * nearest.rows.shape[1] - offsets[:-1], sizes)
-        return Arcs(offsets, nearest.rows.take(places), nearest.lengths.take(places))
+        return Arcs.from_lists(*nearest).where((np.arange(nearest.rows.shape[1]) < sizes[:, None]).ravel())
 
     def updater(self) -> type[Updater]:
         return AdaptiveUpdater
@@ -64,5 +62,6 @@ class AdaptiveK(Builder):
     def _measure(self, points: Points) -> tuple[Lists, np.ndarray, np.ndarray]:
         k = check_integer("k", self.k)
         nearest = points.nearest(3 * k)
-        lambdas = flatness(points, np.arange(len(points), dtype=np.int32), nearest.rows)
+        lambdas, order = np.empty(len(points)), points.order
+        lambdas[order] = flatness(points, order, nearest.rows)
         return nearest, lambdas, adapted_sizes(lambdas, len(points), k, nearest.rows.shape[1])

@@ -26,7 +26,7 @@ class AdaptiveUpdater(Updater):
         changed, n = self.table.stale(added, removed), len(self.live)
         self.table.renew(changed)
         self.lambdas, old = with_room(self.lambdas, n), with_room(self.sizes, n)
-        self.lambdas[removed], self.lambdas[changed] = 0, flatness(self.live.points, changed, self.table.rows[changed])
+        self.lambdas[removed], self.lambdas[changed] = 0, flatness(self.live.points, changed, self.table.rows)
         self.sizes = adapted_sizes(self.lambdas, self.live.living, self.k, 3 * self.k)
         return np.concatenate([changed, np.flatnonzero(self.sizes[:n] != old[:n])])
 

@@ -18,7 +18,6 @@ from graphmanifold.builders.live.links import Network
 from graphmanifold.builders.live.updater import slots_of
 from graphmanifold.runtime.jit import int32, kernel
 from graphmanifold.runtime.threads import run_chunks
-from graphmanifold.search.groups import lengths_among
 from graphmanifold.search.live import LivePoints
 from graphmanifold.values import Arcs
 
@@ -123,7 +122,7 @@ class ConnectedUpdater(Updater):
         self.live.remove(own)
         self.links.remove(ends, around)
         self.later_witnesses.pop(q, None)
-        between = lengths_among(self.live.points, around[None])[0]
+        between = self.live.points.lengths(around[:, None], around)
         suspects, radii, is_whole = find_suspects(self.links.network, q, around, reach, between, k, self.flow, budget)
         if not is_whole:
             raise OverBudget

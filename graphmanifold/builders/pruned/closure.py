@@ -7,6 +7,7 @@ threads may read each other's flags while they change.
 import numpy as np
 
 from graphmanifold.runtime.jit import index, kernel
+from graphmanifold.runtime.simd import prefetch
 from graphmanifold.runtime.threads import run_chunks
 from graphmanifold.values.arcs import Arcs
 from graphmanifold.values.rows import read_only
@@ -52,6 +53,9 @@ def _close_rows(
         widest = max(widest, offsets[i + 1] - offsets[i])
     queue = np.empty(widest + 1, np.int32)
     for number, i in enumerate(rows):
+        later, ahead = rows[min(number + 64, len(rows) - 1)], offsets[rows[min(number + 32, len(rows) - 1)]]
+        prefetch(offsets, later), prefetch(changed, later), prefetch(waiting, later)
+        prefetch(targets, ahead), prefetch(targets, ahead + 16), prefetch(accepted, ahead)
         own, flags = targets[offsets[i] : offsets[i + 1]], accepted[offsets[i] : offsets[i + 1]]
         tail, latest = 0, changed[i]
         for place in range(len(own)):

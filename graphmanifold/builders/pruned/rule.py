@@ -37,7 +37,7 @@ def prune(points: Points, nearest: Lists, k: int, mutual: bool, tree: Edges) -> 
     close_triangles(candidates.offsets, candidates.targets, accepted, order, patience=0.003)
     if not accepted.all():
         _settle_doubts(points, candidates, accepted, extra)
-    return _with_tails(candidates.where(accepted) if not accepted.all() else candidates, Arcs.from_pairs(n, *extra))
+    return candidates.where(accepted, Arcs.from_pairs(n, *extra)) if len(extra.u) or not accepted.all() else candidates
 
 
 def _settle_doubts(points: Points, candidates: Arcs, accepted: np.ndarray, extra: Edges) -> None:
@@ -50,7 +50,8 @@ def _settle_doubts(points: Points, candidates: Arcs, accepted: np.ndarray, extra
     touching = np.flatnonzero(np.repeat(is_end, k) | is_end[candidates.targets])
     # As the length of an arc, 1 stands for accepted. An edge takes the larger of its two arcs.
     states = Arcs(np.searchsorted(touching, candidates.offsets), candidates.targets[touching], accepted[touching])
-    edges = _with_tails(states, Arcs.from_pairs(n, extra.u, extra.v, np.ones(len(extra.u)))).undirected
+    seeds = Arcs.from_pairs(n, extra.u, extra.v, np.ones(len(extra.u)))
+    edges = states.where(np.ones(len(states), bool), seeds).undirected
     flags, offsets, rows = edges.data > 0, edges.indptr.astype(np.int64), points.order[is_end[points.order]]
     places = np.empty(len(u), np.int64)
     _locate(offsets, edges.indices, u, v, places)
@@ -86,15 +87,6 @@ def spans_gap(
         return pairs
 
     return np.concatenate([np.empty(0, int), *run_chunks(work, len(u), 2**12)])
-
-
-def _with_tails(arcs: Arcs, tails: Arcs) -> Arcs:
-    """Each row followed by its row of `tails`."""
-    if not len(tails):
-        return arcs
-    ends = arcs.offsets[tails.sources + 1]
-    targets, lengths = np.insert(arcs.targets, ends, tails.targets), np.insert(arcs.lengths, ends, tails.lengths)
-    return Arcs(arcs.offsets + tails.offsets, targets, lengths)
 
 
 @kernel

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphmanifold.runtime.jit import index, kernel
+from graphmanifold.runtime.simd import prefetch
 from graphmanifold.search.formulas import Formula, add, ceiling, finish, totals_to
 from graphmanifold.search.kdtree.tree import LEAF, Tree, total_to_node
 from graphmanifold.search.lists import Lists
@@ -115,6 +116,7 @@ def sweep_nearest(
             tried, seen, left = 0, 0, 0
             for place in range(start, stop):
                 if not done[place]:
+                    _prefetch_list(lists, tree.order[place])
                     m = _sift(formula, tree, place, reach, pool, size)
                     done[place] = k < m <= 5 * aim and _write(formula, pool, m, tree.order[place], reach, lists)
                     tried, seen, left = tried + 1, seen + m, left + (not done[place])
@@ -122,6 +124,13 @@ def sweep_nearest(
                 reach *= (aim * tried / seen) ** (0.6 if left <= 2 else 0.8)
             if left <= 2:
                 break
+
+
+@kernel(inline=True)
+def _prefetch_list(lists: Lists, row: int) -> None:
+    k = lists.rows.shape[1]
+    for place in range(row * k, (row + 1) * k + 7, 8):
+        prefetch(lists.rows, place), prefetch(lists.lengths, place)
 
 
 @kernel(inline=True)
