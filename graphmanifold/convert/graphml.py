@@ -16,6 +16,7 @@ from graphmanifold.views.frozen import Frozen
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _ENTITIES = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
+_EDGE = '<edge source="%d" target="%d"><data key="length">%r</data><data key="weight">%r</data></edge>'
 _BATCH = 2**16
 
 
@@ -44,9 +45,8 @@ def _lines(
         yield f'<node id="{id}">{data}</node>'
     parts = ids[edges[0]], ids[edges[1]], *edges[2:]
     for start in range(0, len(edges[0]), _BATCH):
-        for u, v, length, weight in zip(*(part[start : start + _BATCH].tolist() for part in parts), strict=True):
-            data = f'<data key="length">{length}</data><data key="weight">{weight}</data>'
-            yield f'<edge source="{u}" target="{v}">{data}</edge>'
+        rows = zip(*(part[start : start + _BATCH].tolist() for part in parts), strict=True)
+        yield "\n".join(map(_EDGE.__mod__, rows))
     yield "</graph></graphml>"
 
 

@@ -2,6 +2,8 @@
 
 import copy
 import warnings
+from collections.abc import Iterable
+from itertools import chain, compress
 from numbers import Integral
 from typing import Any
 
@@ -43,7 +45,7 @@ def to_igraph(graph: Frozen) -> Any:
     (columns, note), (u, v, lengths, weights) = to_columns(graph, ids=True), weighted_edges(graph)
     return igraph.Graph(
         len(graph.ids),
-        list(zip(u.tolist(), v.tolist(), strict=True)),
+        zip(u.tolist(), v.tolist(), strict=True),
         graph_attrs={NOTE: note},
         vertex_attrs={key: _own_cells(column) for key, column in columns.items()},
         edge_attrs={"length": lengths.tolist(), "weight": weights.tolist()},
@@ -60,10 +62,12 @@ def from_networkx(network: Any, length: str | None, options: dict[str, Any]) -> 
     rows, held = {node: row for row, node in enumerate(nodes)}, [network.nodes[node] for node in nodes]
     columns = {key: [own.get(key) for own in held] for key in dict.fromkeys(key for own in held for key in own)}
     properties = from_columns(columns, network.graph.get(NOTE), pd.Index(nodes, tupleize_cols=False))
-    edges = list(network.edges(data=True))
-    values = {key: [own.get(key) for *_, own in edges] for key in (length, "weight")}
-    pairs = [(rows[a], rows[b]) for a, b, _ in edges]
-    return _arguments(pairs, network.is_directed(), values, length, properties, options)
+    ends, attributes = [], []
+    for a, b, own in network.edges(data=True):  # no tuple is kept, which would wake the garbage collector
+        ends += rows[a], rows[b]
+        attributes.append(own)
+    values = {key: [own.get(key) for own in attributes] for key in (length, "weight")}
+    return _arguments(ends, network.is_directed(), values, length, properties, options)
 
 
 def from_igraph(network: Any, length: str | None, options: dict[str, Any]) -> dict[str, Any]:
@@ -77,7 +81,9 @@ def from_igraph(network: Any, length: str | None, options: dict[str, Any]) -> di
     names = columns.pop("name") if note is None and "name" in columns else range(network.vcount())
     properties = from_columns(columns, note, pd.Index(names, tupleize_cols=False))
     values = {key: network.es[key] for key in (length, "weight") if key in network.es.attributes()}
-    return _arguments(network.get_edgelist(), network.is_directed(), values, length, properties, options)
+    return _arguments(
+        chain.from_iterable(network.get_edgelist()), network.is_directed(), values, length, properties, options
+    )
 
 
 def _own_cells(column: pd.Series) -> list[Any]:
@@ -86,16 +92,16 @@ def _own_cells(column: pd.Series) -> list[Any]:
 
 
 def _arguments(
-    pairs: list[tuple[int, int]],
+    flat_ends: Iterable[int],
     is_directed: bool,
     values: dict[Any, list[Any]],
     length: str | None,
     properties: pd.DataFrame,
     options: dict[str, Any],
 ) -> dict[str, Any]:
-    ends = np.array(pairs, np.int64).reshape(-1, 2)
-    kept = np.flatnonzero(ends[:, 0] != ends[:, 1])
-    held = {key: [column[place] for place in kept] for key, column in values.items()}
+    ends = np.fromiter(flat_ends, np.int64).reshape(-1, 2)
+    kept = ends[:, 0] != ends[:, 1]
+    held = {key: list(compress(column, kept.tolist())) for key, column in values.items()}
     held = {key: column for key, column in held.items() if any(value is not None for value in column)}
     ends, lengths = ends[kept], held.get(length) if length is not None else None
     if lengths is None and length not in (None, "length") and len(ends):
