@@ -36,9 +36,10 @@ def bound_detours(
     lower, upper, own = np.empty(len(a)), np.empty(len(a)), threading.local()
     columns = a.astype(np.int32), b.astype(np.int32), np.full(len(a), -1.0) if limits is None else limits, lower, upper
 
+    n, room = graph.n_rows, min(len(graph), most * int(graph.sizes.max(initial=0))) + 1  # an arc is pushed at most once
+
     def work(start: int, stop: int) -> None:
         if not hasattr(own, "scratch"):
-            n, room = graph.n_rows, len(graph) + 1
             own.scratch = _Scratch(np.full(n, np.inf), np.empty(n, np.int32), np.empty(room), np.empty(room, np.int64))
         _bound(_lists(graph), own.scratch, most, *(column[start:stop] for column in columns))
 

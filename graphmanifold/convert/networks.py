@@ -62,7 +62,7 @@ def from_networkx(network: Any, length: str | None, options: dict[str, Any]) -> 
     rows, held = {node: row for row, node in enumerate(nodes)}, [network.nodes[node] for node in nodes]
     columns = {key: [own.get(key) for own in held] for key in dict.fromkeys(key for own in held for key in own)}
     properties = from_columns(columns, network.graph.get(NOTE), pd.Index(nodes, tupleize_cols=False))
-    ends, attributes = [], []
+    ends, attributes = list[int](), []
     for a, b, own in network.edges(data=True):  # no tuple is kept, which would wake the garbage collector
         ends += rows[a], rows[b]
         attributes.append(own)

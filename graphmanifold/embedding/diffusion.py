@@ -22,6 +22,8 @@ class DiffusionMap(Embedder):
     The walk follows the weights Wᵢⱼ / (qᵢqⱼ)^α, where q are the degrees of W. Each ψ has unit variance under the
     walk's stationary distribution. A new point takes one step of the walk (the Nyström extension).
 
+    See `Embedder` for the other parameters and the attributes. `eigenvalues_` are the walk's, and fall from 1.
+
     Parameters
     ----------
     alpha : float from 0 to 1
@@ -30,8 +32,6 @@ class DiffusionMap(Embedder):
         The number of steps t.
     kernel, width
         As in `NeighborhoodGraph.weights`.
-
-    See `Embedder` for the other parameters and the attributes. `eigenvalues_` are the walk's, and fall from 1.
 
     Examples
     --------

@@ -22,6 +22,8 @@ from graphmanifold.views.weights import Kernel, check_kernel, laplacian
 class LaplacianEigenmaps(Embedder):
     """The smoothest functions on the graph: L y = λ D y with YᵀDY = I, the constant left out.
 
+    See `Embedder` for the other parameters and the attributes. `eigenvalues_` rise.
+
     Parameters
     ----------
     kernel, width
@@ -29,8 +31,6 @@ class LaplacianEigenmaps(Embedder):
     out_of_sample : {"differential", "submanifold"}
         How `transform` places a point. "differential" takes the weighted mean of its neighbours' coordinates.
         "submanifold" embeds the point and its neighbours alone, and carries over its place among them.
-
-    See `Embedder` for the other parameters and the attributes. `eigenvalues_` rise.
 
     Examples
     --------

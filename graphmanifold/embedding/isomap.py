@@ -40,12 +40,12 @@ class Isomap(Embedder):
     eigenvalue is not positive becomes zero, with a warning. `update` repairs the table, and refines the last
     eigenvectors on it (Zhao and Yang, 2009).
 
+    See `Embedder` for the other parameters and the attributes. `eigenvalues_` fall.
+
     Parameters
     ----------
     landmarks : int, optional
         Scale only this many points, spread over the graph, and place the others from their geodesics to those.
-
-    See `Embedder` for the other parameters and the attributes. `eigenvalues_` fall.
 
     Examples
     --------

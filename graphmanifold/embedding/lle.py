@@ -25,13 +25,13 @@ class LLE(AlignmentEmbedder):
     (`mutual=False`) that falls into clusters, W uses only each point's `n_components` + 1 shortest arcs and the
     minimum spanning tree. That keeps the clusters apart, where all arcs give little more than a linear projection.
 
+    See `Embedder` for the other parameters and the attributes. `eigenvalues_` rise.
+
     Parameters
     ----------
     reg : float
         This times its trace is added to the diagonal of each Gram matrix. If the default leaves the eigenvalues zero
         to rounding, as on a million points of a smooth sheet, LLE solves again with ten times as much.
-
-    See `Embedder` for the other parameters and the attributes. `eigenvalues_` rise.
 
     Examples
     --------

@@ -11,7 +11,7 @@ import numpy as np
 from graphmanifold.errors import UnsupportedError
 from graphmanifold.runtime.threads import run_chunks, run_each, thread_count
 from graphmanifold.search.lazy import UnitRows
-from graphmanifold.search.lists import Lists, empty_lists, excluding
+from graphmanifold.search.lists import Lists, empty_lists, entries, excluding
 from graphmanifold.search.points import Points
 from graphmanifold.search.tiles import TileSearch
 from graphmanifold.search.tiles.scan import offer_pairs
@@ -72,11 +72,9 @@ class ApproximatePoints(Points):
             for rows in np.array_split(visitors[cell], len(visitors[cell]) // 2**13 + 1):
                 found = empty_lists(len(rows), lists.rows.shape[1], lists.lengths[rows, -1])
                 search.nearest(self.coordinates[rows], excluding(members[cell], rows), found, rows, False)
-                listed = np.nonzero(found.rows != NOBODY)
+                u, v, lengths = entries(found)
                 with lock:
-                    offer_pairs(
-                        lists, everyone, rows[listed[0]], members[cell][found.rows[listed]], found.lengths[listed]
-                    )
+                    offer_pairs(lists, everyone, rows[u], members[cell][v], lengths)
 
         run_each(work, [cell for cell, rows in enumerate(members) if len(rows) and len(visitors[cell])], "Searching")
 

@@ -23,6 +23,12 @@ class Lists(NamedTuple):
     lengths: np.ndarray
 
 
+def entries(lists: Lists) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The query, the row and the length in each place that is not empty."""
+    places = np.flatnonzero(lists.rows != NOBODY)
+    return (places // max(lists.rows.shape[1], 1)).astype(np.int32), lists.rows.take(places), lists.lengths.take(places)
+
+
 def empty_lists(n: int, k: int, radius: float | np.ndarray = np.inf) -> Lists:
     lengths = np.empty((n, k))
     lengths[:] = np.reshape(radius, (-1, 1))

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from graphmanifold.runtime.threads import run_chunks
 from graphmanifold.search.formulas import Absolutes, Squares
-from graphmanifold.search.lists import Exclusions, Lists, empty_lists, excluding
+from graphmanifold.search.lists import Exclusions, Lists, empty_lists, entries, excluding
 from graphmanifold.search.metrics import Coordinates, Function, Metric, Minkowski
 from graphmanifold.search.tiles.bounds import Lengths, Products, Side
 from graphmanifold.search.tiles.scan import Tile, keep_lowest, offer_pairs, pairs_within
@@ -75,9 +75,8 @@ class TileSearch:
         shortlist(short := empty_lists(m, k + 3 + k // 8, key(lists.lengths[:, -1])))
 
         def measure(start: int, stop: int) -> None:
-            rows = short.rows[start:stop]
-            listed = rows != NOBODY
-            u, v = (np.nonzero(listed)[0] + start).astype(np.int32), rows[listed]
+            u, v, _ = entries(Lists(short.rows[start:stop], short.lengths[start:stop]))
+            u += start
             offer_pairs(lists, exclusions, u, v, self.metric.pairs(queries, u, self.points, v))
 
         run_chunks(measure, m, 2**21 // (short.rows.shape[1] * self.metric.cost(self.points)))

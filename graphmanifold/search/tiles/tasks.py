@@ -11,11 +11,10 @@ import numpy as np
 
 from graphmanifold.inputs.tables import Table
 from graphmanifold.runtime.threads import use_threads
-from graphmanifold.search.lists import Exclusions, Lists, empty_lists, excluding
+from graphmanifold.search.lists import Exclusions, Lists, empty_lists, entries, excluding
 from graphmanifold.search.metrics import Coordinates, Metric
 from graphmanifold.search.tiles.scan import offer_pairs
 from graphmanifold.search.tiles.search import TileSearch
-from graphmanifold.values.order import NOBODY
 
 _LOCAL_PAIRS = 2**24
 """A search for chosen points that has fewer pairs than this stays on the client, where it is done sooner."""
@@ -95,9 +94,9 @@ def _visit(
         exclusions = Exclusions(np.array(labels), theirs, start, stop, rows - np.int32(first))
         # A view, so that a block is not taken for its own mirror image, which holds only for a search of all.
         TileSearch(metric, block).nearest(queries[:], exclusions, found, order, False)
-    listed = np.nonzero(found.rows != NOBODY)
+    u, v, lengths = entries(found)
     nobody = excluding(np.zeros(first + len(labels)), np.ones(len(theirs)))
-    offer_pairs(lists, nobody, order[listed[0]], found.rows[listed] + np.int32(first), found.lengths[listed])
+    offer_pairs(lists, nobody, u, v + np.int32(first), lengths)
     return lists
 
 
