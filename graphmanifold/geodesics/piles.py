@@ -2,13 +2,18 @@
 
 Each round scans about the nearest third of the vertices that wait, so it suits the graph's own scale wherever the front
 is. A vertex that improves waits again, which few do. No step of a round has a branch that depends on a distance.
+Where many edges are longer than their detours, improvements could take quadratic time, and a heap finishes the search.
 """
 
 import numpy as np
 
+from graphmanifold.geodesics.dijkstra import spread
 from graphmanifold.geodesics.lanes import Adjacency
 from graphmanifold.runtime.jit import index, kernel
 from graphmanifold.runtime.simd import prefetch
+
+_MOST_SCANS = 8
+"""For each vertex, before the heap takes over."""
 
 
 @kernel(allocates=True)
@@ -17,8 +22,8 @@ def lower_from(graph: Adjacency, source: int, distances: np.ndarray) -> None:
     (offsets, targets, lengths), n = graph, len(distances)
     near, far, improved = np.empty(n + 1, np.int32), np.empty(n + 1, np.int32), np.empty(2 * n + 1, np.int32)
     is_waiting = np.zeros(n, np.bool_)
-    distances[source], far[0], size, seed = 0.0, source, 1, 1
-    while size:
+    distances[source], far[0], size, seed, scans = 0.0, source, 1, 1, 0
+    while size and scans < _MOST_SCANS * n:
         threshold, count, left, found = np.inf, 0, 0, 0
         for _ in range(2):
             seed = seed * 48271 % 2147483647
@@ -27,7 +32,7 @@ def lower_from(graph: Adjacency, source: int, distances: np.ndarray) -> None:
             is_far = is_waiting[index(v)] = distances[index(v)] > threshold
             near[index(count)] = far[index(left)] = v
             count, left = count + (not is_far), left + is_far
-        size = left
+        size, scans = left, scans + count
         for i in range(count):
             v, ahead = index(near[i]), offsets[index(near[min(i + 4, count - 1)])]
             prefetch(targets, ahead), prefetch(lengths, ahead), prefetch(lengths, ahead + 8)
@@ -41,3 +46,5 @@ def lower_from(graph: Adjacency, source: int, distances: np.ndarray) -> None:
                     far[index(size)], size = u, size + (not is_waiting[index(u)])
                     is_waiting[index(u)] = True
                 found = 0
+    if size:
+        spread(graph, far[:size], -1, distances, np.empty(n, np.int32))

@@ -1,3 +1,4 @@
+import time
 from itertools import pairwise
 
 import numpy as np
@@ -36,6 +37,16 @@ def test_any_graph_with_zero_lengths_ties_and_pieces(n, m, seed):
     u, v = np.unique(np.sort(random.integers(0, n, (m, 2)), axis=1), axis=0).T
     graph = gm.NeighborhoodGraph.from_edges(u, v, random.integers(0, 4, len(u)) * 0.1, n_vertices=n)
     assert_all_methods(graph, random.integers(0, n, 3))
+
+
+def test_edges_that_are_longer_than_their_detours_do_not_make_the_piles_quadratic():
+    for n in 300, 100_000:  # the first compiles
+        rows = np.arange(1, n)
+        u, v, lengths = np.r_[rows - 1, 0 * rows[1:]], np.r_[rows, rows[1:]], np.r_[np.ones(n - 1), 3 * rows[1:]]
+        names = np.r_[0, np.random.default_rng(0).permutation(rows)]
+        edges, start = gm.NeighborhoodGraph.from_edges(names[u], names[v], lengths).lengths(), time.process_time()
+        assert np.array_equal(shortest_paths(edges, names[:1], "piles")[0, names], np.arange(n))
+    assert time.process_time() - start < 2
 
 
 @pytest.mark.parametrize("method", METHODS)
