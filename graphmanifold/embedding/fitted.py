@@ -90,6 +90,7 @@ class Fitted:
         points = self.working.measured
         k = min(_NOVELTY_NEIGHBORS, max(len(points) - 1, 1))
         rows, lengths = points.nearest_to(queries, k)
+        self._spacings = np.require(self._spacings, requirements="W")  # joblib may have mapped it read-only
         unknown = np.unique(rows[np.isnan(self._spacings[rows])])
         self._spacings[unknown] = np.sqrt(points.squares(points.nearest_other(unknown, k).lengths)).mean(axis=1)
         own, usual = np.sqrt(points.squares(lengths)).mean(axis=1), np.median(self._spacings[rows], axis=1)

@@ -3,6 +3,7 @@
 import copy
 import pickle
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -218,6 +219,14 @@ def test_novelty_is_its_definition():
     np.testing.assert_allclose(gm.Isomap().fit(np.r_[X, X[:30]]).novelty(queries), expected)
     embedder = gm.Isomap(metric="precomputed").fit(reference.distances(X))
     np.testing.assert_allclose(embedder.novelty(D), expected)
+
+
+def test_novelty_of_an_embedder_that_was_loaded_read_only(tmp_path):
+    X, queries = np.split(np.random.default_rng(0).normal(size=(120, 3)), [100])
+    embedder = gm.LaplacianEigenmaps().fit(X)
+    embedder.novelty(queries[:1])
+    joblib.dump(embedder, tmp_path / "fit")
+    assert np.array_equal(joblib.load(tmp_path / "fit", mmap_mode="r").novelty(queries), embedder.novelty(queries))
 
 
 @pytest.mark.parametrize(("sample", "share"), [(gm.datasets.swiss_roll, 0.01), (gm.datasets.helix, 0.03)])
