@@ -1,5 +1,7 @@
 """What Hessian LLE and LTSA share: tangent coordinates for each patch, and the true scale of the result."""
 
+from functools import partial
+
 import numpy as np
 
 from graphmanifold.embedding.alignment import check_width, principal_axes
@@ -24,14 +26,17 @@ def true_scale(vectors: np.ndarray, working: Working) -> np.ndarray:
     a, b = np.triu_indices(d)
     axes = np.ascontiguousarray(vectors.T)
 
-    def work(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        steps = axes.take(u[start:stop], axis=1) - axes.take(v[start:stop], axis=1)
+    def work(first: int, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        edges = slice(first + start, first + stop)
+        steps = axes.take(u[edges], axis=1) - axes.take(v[edges], axis=1)
         terms = steps[a] * steps[b] * np.where(a == b, 1.0, 2.0)[:, None]
-        return terms @ terms.T, terms @ squares[start:stop]
+        return terms @ terms.T, terms @ squares[edges]
 
     normal, right = np.zeros((len(a), len(a))), np.zeros(len(a))
-    for products, sums in run_chunks(work, len(u), max(2**16 // len(a), 64 * len(a))):
-        normal, right = normal + products, right + sums
+    span, step = 2**22 // len(a) + 1, max(2**16 // len(a), len(a))  # the products of one span are held together
+    for first in range(0, len(u), span):
+        for products, sums in run_chunks(partial(work, first), min(span, len(u) - first), step):
+            normal, right = normal + products, right + sums
     norms = np.sqrt(np.maximum(normal.diagonal(), 1e-300))
     form = np.zeros((d, d))
     form[a, b] = form[b, a] = np.linalg.lstsq(normal / np.outer(norms, norms), right / norms)[0] / norms

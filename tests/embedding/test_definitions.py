@@ -1,5 +1,8 @@
 """Each method against scikit-learn where that has the same definition, and against plain dense algebra."""
 
+import tracemalloc
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,7 +14,9 @@ from scipy.spatial.distance import pdist
 from sklearn import manifold
 
 import graphmanifold as gm
+from graphmanifold.embedding.tangent import true_scale
 from graphmanifold.errors import FlatAxisWarning
+from graphmanifold.runtime.threads import use_threads
 from tests.embedding.samples import assert_same_axes, bent_sheet, tilted
 
 X, TRUTH = bent_sheet(220)
@@ -175,3 +180,15 @@ def test_the_tangent_methods_restore_the_true_scale(embedder):
     embedding = embedder(builder=gm.KNN(12)).fit_transform(X)
     assert procrustes(embedding, TRUTH)[2] < 1e-3
     np.testing.assert_allclose(embedding.std(axis=0), TRUTH.std(axis=0), rtol=0.03)
+
+
+def test_the_true_scale_of_many_axes_is_found_in_little_memory():
+    points, mix = np.split(np.random.default_rng(0).normal(size=(630, 30)), [600])
+    frozen = gm.NeighborhoodGraph(points, gm.KNN(60)).frozen()
+    tracemalloc.start()
+    with use_threads(2):
+        scaled = true_scale(points @ mix, SimpleNamespace(arcs=frozen.arcs, measured=frozen.points))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_allclose(pdist(scaled), pdist(points), rtol=1e-4)
+    assert peak < 1e8
