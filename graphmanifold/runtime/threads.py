@@ -90,14 +90,15 @@ def run_each(work: Callable[[T], R], tasks: Sequence[T], title: str | None = Non
     queue, errors, lock = enumerate(tasks), dict[int, Exception](), threading.Lock()
 
     def drain() -> None:
-        for number, task in queue:
-            try:
+        try:
+            for number, task in queue:
                 results[number] = work(task)
-            except Exception as error:
-                errors[number] = error
-                deque(queue, 0)
-            with lock:
-                advance(1)
+                with lock:
+                    advance(1)
+        except Exception as error:
+            errors[number] = error
+        finally:
+            deque(queue, 0)
 
     with progress(title, len(tasks)) as advance, contextlib.ExitStack() as stack:
         helpers = []

@@ -64,6 +64,20 @@ def test_an_error_stops_the_queue_and_restores_blas():
     assert len(started) < 1000
 
 
+def test_an_exit_on_another_thread_stops_the_queue():
+    started, caller = [], threading.current_thread()
+
+    def work(task):
+        started.append(task)
+        if threading.current_thread() is not caller:
+            sys.exit()
+        time.sleep(0.01)
+
+    with pytest.raises(SystemExit), use_threads(2):
+        run_each(work, range(500))
+    assert len(started) < 500
+
+
 def test_the_error_is_that_of_the_first_task_even_if_a_later_one_fails_sooner():
     second_has_failed = threading.Event()
 
