@@ -41,7 +41,7 @@ class StretchedSearch(TileSearch):
         self.inner.all_within(self._key(radius), usual, measure)
 
     def _images(self, points: np.ndarray) -> np.ndarray:
-        return (points - self.centre) @ self.factor
+        return np.subtract(points, self.centre, dtype=np.float64) @ self.factor
 
     def _key(self, lengths: Any) -> Any:
         """No pair of such a length has images that are further apart."""

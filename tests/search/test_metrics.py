@@ -84,6 +84,23 @@ def test_a_quadratic_form_ignores_a_huge_offset_and_an_outlier():
     assert rows_of(shifted.neighborhoods()) == reference.nearest(cdist(grid, grid, "mahalanobis", VI=VI), 5)
 
 
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.float16, np.longdouble])
+def test_a_quadratic_form_takes_any_dtype(dtype):
+    points = (X > 0.5 if dtype is bool else 200 * X).astype(dtype)
+    assert build(points, "mahalanobis").frozen().arcs == build(points.astype(float), "mahalanobis").frozen().arcs
+
+
+def test_a_quadratic_form_follows_changes():
+    points, VI = reference.awkward_points("lattice", 260, 3), np.eye(3) + 0.3
+    for builder in gm.KNN(4), gm.KMST(2), gm.Epsilon(0.15), gm.AdaptiveK(5):
+        graph = build(points[:240], "mahalanobis", builder, VI=VI)
+        for new in *np.split(points[240:], 4), points[:1] + 1e9:
+            graph.insert(new)
+            graph.delete(graph.ids[:200:70])
+        D = cdist(graph.points, graph.points, "mahalanobis", VI=VI)
+        assert graph.frozen().arcs == build(D, "precomputed", builder).frozen().arcs
+
+
 def test_a_singular_quadratic_form_is_searched_pair_by_pair():
     VI = np.diag([1.0, 2, 0])
     assert_nearest(build(X[:, :3], "mahalanobis", VI=VI), cdist(X[:, :3], X[:, :3], "mahalanobis", VI=VI))
