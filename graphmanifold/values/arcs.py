@@ -114,6 +114,8 @@ class Arcs:
 
     def among(self, rows: np.ndarray) -> Self:
         """The arcs between some rows, given in rising order, which are numbered anew."""
+        if len(self) and self.targets.view(np.uint32).max() >= self.n_rows:
+            raise IndexError(f"A target is out of range for {self.n_rows:,} rows.")
         taken = type(self)(*take_rows(self._rows, rows, numbers_of(rows, self.n_rows)))
         return taken if (kept := taken.targets >= 0).all() else taken.where(kept)
 
