@@ -52,7 +52,7 @@ class Table:
         stored = self.values.data if sparse.issparse(self.values) else self.values
 
         def work(start: int, stop: int) -> tuple[float, float]:
-            return float(stored[start:stop].min()), float(stored[start:stop].max())
+            return float(stored[start:stop].min(initial=0)), float(stored[start:stop].max(initial=0))
 
         found = np.array([(0.0, 0.0), *run_chunks(work, len(stored), 2**20 * len(stored) // max(stored.size, 1))])
         return float(found.min()), float(found.max())

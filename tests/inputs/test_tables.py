@@ -101,6 +101,7 @@ def with_cell(value, dtype=float):
         (with_cell(2**70 + 1, object), "round at row 'r17', column 'b'"),
         ([[2**70, 1], [2**70 + 1, 2]], "round at row 1, column 0"),
         ([[0.5, 2**60], [1.5, 2**60 + 1]], "round at row 1, column 1"),
+        ([[], []], "X is empty"),
         ([[-1], [2**63 + 1]], "round at row 1, column 0"),
         ([[0.5], [2**1100]], "round at row 1, column 0"),
         (with_cell("?", str), r"row 'r17' of column 'b' holds '\?'"),
