@@ -100,6 +100,21 @@ def test_types_are_kept_and_widened(store):
     assert listed(graph.query("MATCH (a:Point) RETURN a.row_label AS l ORDER BY a.id")["l"]) == list("uv234")
 
 
+def test_every_type_can_be_added_and_edited_later(store):
+    days = pd.to_datetime(["2020-01-01 12:00", None, "1960-06-01 01:00"])
+    frame = pd.DataFrame({"n": pd.array([2**60 + 1, None, 1]), "b": pd.array([None, True, False]), "t": days})
+    frame = frame.assign(z=days.tz_localize("Asia/Tokyo"), d=days - days[0], e=days.date, f=[0.1, None, 2])
+    frame = frame.assign(u=np.array([0, 1, 2**64 - 1], np.uint64), s=["'", None, "1"])
+    graph = small(store, 3)
+    assert_shown(graph)
+    graph.set_properties(frame)
+    assert_shown(graph, *frame)
+    graph.set_properties(frame.iloc[[2, 0]].set_axis([1, 2]), [1, 2])
+    assert_shown(graph, *frame)
+    graph.insert(X[3:4], {"later": frame["z"].array[:1]})
+    assert_shown(graph, *frame, "later")
+
+
 def test_parameters_of_numpy_and_pandas_bind():
     graph = small(properties={"t": pd.date_range("2020-01-01", periods=30)})
     cypher = "MATCH (a:Point) WHERE a.id IN $ids AND a.t > $t RETURN a.id ORDER BY a.id"

@@ -118,9 +118,10 @@ class Tables:
             raise StoreError("The table Point lacks some of the graph's vertices. Delete them with graph.delete only.")
 
     def _set(self, key: Any, ids: np.ndarray, values: pd.Series) -> None:
-        column = self.columns[key]
-        statement = f"LOAD FROM $t MATCH (a:Point {{id: c0}}) SET a.{quoted(column.name)} = c1"
-        self.engine.load(statement, ids, to_arrow(values, column.kind))
+        """Ladybug reads Arrow's timestamps without their zone, and SET does not cast them back by itself."""
+        name, kind = self.columns[key]
+        statement = f"LOAD FROM $t MATCH (a:Point {{id: c0}}) SET a.{quoted(name)} = CAST(c1 AS {declared(kind)})"
+        self.engine.load(statement, ids, to_arrow(values, kind))
 
     def _fields(self, vertices: Vertices) -> dict[str, Any]:
         import pyarrow
