@@ -7,6 +7,7 @@ from sklearn.base import clone
 
 from graphmanifold.builders.base import Builder, check_is_builder, run_builder
 from graphmanifold.builders.default import TakesBuilder, default_builder
+from graphmanifold.builders.knn import KNN
 from graphmanifold.inputs.parameters import check_integer, check_number
 from graphmanifold.runtime.threads import use_threads
 from graphmanifold.search import Points
@@ -51,17 +52,18 @@ class Approximate(TakesBuilder, Builder):
         return self._inner().attach(points, arcs, queries)
 
     def measured_recall(self, graph: Any, k: int = 10, sample: int = 2000) -> float:
-        """The share of a graph's arcs, among each row's k shortest, that are as short as an exact search allows.
+        """The share of each point's k nearest that the search finds, on a sample other than the one that tuned it.
 
-        It is measured on a sample other than the one that tuned the search. For `KNN` it is the usual recall. For a
-        builder that passes over near points on purpose, it counts those as missed too.
+        A `KNN` graph's own arcs are counted, up to its own k. Other builders pass over near points on purpose, so for
+        them the search is run again.
         """
-        frozen, k = graph.frozen(), check_integer("k", k)
+        frozen, k, rule = graph.frozen(), check_integer("k", k), rule_of(self)
         points = frozen.points_for("measured_recall")
         rows = np.random.default_rng(1).permutation(len(points))[: check_integer("sample", sample)]
-        arcs = frozen.arcs.take(rows)
-        arcs = arcs.where(arcs.ranks < k)
         with use_threads():
+            is_plain = type(rule) is KNN and not rule.mutual
+            arcs = (frozen.arcs if is_plain else Arcs.from_lists(*self._loosened(points).nearest(k))).take(rows)
+            arcs = arcs.where(arcs.ranks < k)
             radii = points.nearest_other(rows, k).lengths[np.arange(len(rows)), arcs.sizes - 1]
         return float(np.mean(arcs.lengths <= radii[arcs.sources])) if len(arcs) else 1.0
 

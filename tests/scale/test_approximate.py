@@ -33,6 +33,14 @@ def test_the_recall_is_reached_and_reported_and_lengths_are_true(recall, metric,
     assert gm.NeighborhoodGraph(X + offset, graph.builder, metric=metric, n_jobs=1).frozen().arcs == arcs
 
 
+@pytest.mark.parametrize("builder", [gm.KMST(2), gm.KNN(10, mutual=True)], ids=repr)
+def test_the_recall_is_that_of_the_search_whatever_the_builder_keeps(builder):
+    few = gm.NeighborhoodGraph(X[:600], gm.Approximate(builder))
+    assert few.builder.measured_recall(few) == 1
+    graph, plain = (gm.NeighborhoodGraph(X, gm.Approximate(rule, 0.7)) for rule in (builder, gm.KNN(10)))
+    assert graph.builder.measured_recall(graph) == plain.builder.measured_recall(plain) < 1
+
+
 @pytest.mark.parametrize("builder", [gm.PrunedKNN(), gm.KMST(2), gm.KVertexConnected(2)], ids=repr)
 def test_connected_builders_stay_connected(builder):
     u, v, _ = gm.NeighborhoodGraph(CLUSTERS, gm.Approximate(builder, 0.6)).edges()
