@@ -72,7 +72,12 @@ def _checked(adata: Any) -> Any:
 
 
 def _names(index: pd.Index) -> pd.Index:
-    return pd.Index([str(label) for label in index], dtype=object)
+    return pd.Index([_text(label) for label in index], dtype=object)
+
+
+def _text(value: Any) -> str:
+    """HDF5 holds neither a NUL nor half of a surrogate pair, so they are spelled out, as in ``\\x00``."""
+    return str(value).replace("\0", "\\x00").encode(errors="backslashreplace").decode()
 
 
 def _rows_of(graph: Frozen, adata: Any) -> Any:
@@ -107,7 +112,7 @@ def _new(graph: Frozen, points: Any) -> Any:
 
 def _spell(name: str) -> str:
     """HDF5 reads a slash or a lone dot as a path, and AnnData keeps "_index" for itself."""
-    return f"{name}_" if name in ("", ".", "_index") else name.replace("/", "|")
+    return f"{name}_" if name in ("", ".", "_index") else _text(name).replace("/", "|")
 
 
 def _storable(column: pd.Series) -> pd.Series:
@@ -123,7 +128,7 @@ def _storable(column: pd.Series) -> pd.Series:
         return dense.astype(float) if dense.dtype.kind == "f" and not isinstance(dense.dtype, np.dtype) else dense
     elif (typed := column.convert_dtypes()).dtype.kind in "biuf":
         return _storable(typed)
-    return pd.Series([None if value is None else str(value) for value in cells(column)], dtype=object).astype(
+    return pd.Series([None if value is None else _text(value) for value in cells(column)], dtype=object).astype(
         "category"
     )
 

@@ -42,6 +42,16 @@ def test_a_round_trip_through_a_file_keeps_everything(sc, labels, tmp_path):
 
 
 @pytest.mark.heavy
+def test_a_nul_is_spelled_out(sc, tmp_path):
+    frame = pd.DataFrame({"x\0": [0.0, 1, 3]}, ["a\0", "b", "c"])
+    graph = Graph(frame, gm.KNN(1), properties={"s\0": ["a\0b", "a", "b"]})
+    graph.to_anndata().write_h5ad(tmp_path / "a.h5ad")
+    back = sc.read_h5ad(tmp_path / "a.h5ad")
+    assert (back.obs_names[0], back.var_names[0], back.obs["s\\x00"].iloc[0]) == ("a\\x00", "x\\x00", "a\\x00b")
+    assert graph.to_anndata(back) is back
+
+
+@pytest.mark.heavy
 def test_scanpy_runs_on_a_ragged_graph(sc):
     graph = Graph(CELLS, gm.KMST(3))
     adata = graph.to_anndata()
