@@ -5,9 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphmanifold as gm
-from graphmanifold.builders.connected import candidates
+from graphmanifold.builders.connected import builder, candidates, curves
 from graphmanifold.builders.connected.builder import _lack_paths
+from graphmanifold.builders.connected.paths import WORK, empty_flow
 from graphmanifold.errors import InputError
+from graphmanifold.values import Arcs
 from graphmanifold.values.difference import Edges
 from tests.builders import definitions
 from tests.builders.definitions import SHAPES, all_lengths, arc_set, attached, both_ways, shapes, undirected
@@ -70,6 +72,91 @@ def test_one_path_is_the_minimum_spanning_tree(shape):
 def test_a_query_gets_only_edges_that_an_insert_would_give_it(shape, n, k, seed):
     X = shapes(n, seed)[shape]
     assert attached(build(X[:-1], k), X[-1:]).targets.tolist() == build(X, k).neighbors(n - 1)[:k].tolist()
+
+
+def curve_shapes(n, seed=0):
+    random, angle = np.random.default_rng(seed), np.linspace(0, 2 * np.pi, n, endpoint=False)
+
+    def circle(angle):
+        return np.c_[np.cos(angle), np.sin(angle)]
+
+    side, step = np.divmod(np.arange(n), -(-n // 4))
+    square = (step - (step.max() + 1) / 2 * (1 + 1j)) * np.array([1, 1j, -1, -1j])[side]
+    return {
+        "even": circle(angle),
+        "ties": random.permutation(np.c_[square.real, square.imag]),
+        "jitter": circle(angle + random.uniform(-0.6, 0.6, n) / n),
+        "random": circle(random.uniform(0, 2 * np.pi, n)),
+        "noisy": circle(angle) + random.normal(size=(n, 2)) * 4 / n,
+        "copies": circle(angle[np.arange(n) // 2 * 2]),
+        "open": circle(0.75 * angle),
+        "two rings": circle(angle) + 5 * (np.arange(n) % 2)[:, None],
+        "eight": np.c_[np.sin(angle), np.sin(2 * angle)],
+        "trefoil": np.c_[circle(angle) + 2 * circle(-2 * angle), np.sin(3 * angle)],
+    }
+
+
+CURVES = list(curve_shapes(4))
+
+
+def assert_stretches_give_the_definition(X, k, stretch):
+    graph, n = build(X, k), len(X)
+    u, v, _ = candidates.candidate_edges(graph.frozen().points, k)
+    ranks = curves.ranks_along(Arcs.from_edges(n, u, v, np.arange(len(u))))
+    needed = curves.lack_paths_along(n, ranks[np.array([u, v])], k, stretch)
+    edges = both_ways(zip(u[needed].tolist(), v[needed].tolist(), strict=True))
+    assert edges == arc_set(graph) == definitions.greedy_connected(all_lengths(graph), k)
+
+
+@pytest.fixture
+def bounds(monkeypatch):
+    """For each contraction, whether it came after a search that failed."""
+    kinds, bound = [], curves._bounding_network
+    monkeypatch.setattr(curves, "_bounding_network", lambda *args: kinds.append(args[2]) or bound(*args))
+    return kinds
+
+
+@pytest.mark.parametrize("k", [2, 3, 5])
+@pytest.mark.parametrize("shape", CURVES)
+def test_stretches_of_a_curve_against_the_definition(shape, k, bounds):
+    assert_stretches_give_the_definition(curve_shapes(60, k)[shape], k, 10)
+    assert bounds
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_stretches_are_exact_where_there_is_no_curve(shape):
+    assert_stretches_give_the_definition(shapes(40, 0)[shape], 3, 7)
+
+
+@pytest.mark.parametrize("k", [2, 3, 5])
+@pytest.mark.parametrize("shape", CURVES)
+def test_a_long_curve_against_plain_searches(shape, k, bounds, monkeypatch):
+    X = curve_shapes(2400, k)[shape]
+    edges = arc_set(build(X, k))
+    is_cheap = k == 2 and shape in ("random", "copies")  # most searches end nearby, so nothing is contracted
+    assert bool(bounds) != is_cheap
+    bounds.clear()
+    monkeypatch.setattr(builder, "ranks_along", lambda arcs: np.random.default_rng(0).permutation(arcs.n_rows))
+    assert edges == arc_set(build(X, k))
+    assert not bounds
+
+
+@pytest.mark.parametrize("shape, k", [*((shape, 3) for shape in CURVES), ("even", 2), ("even", 5)])
+def test_the_work_on_a_curve_is_far_from_quadratic(shape, k, monkeypatch):
+    def work(n):
+        flows = []
+        for module in builder, curves:
+            monkeypatch.setattr(module, "empty_flow", lambda n: flows.append(flow := empty_flow(n)) or flow)
+        build(curve_shapes(n)[shape], k)
+        return sum(flow.state[WORK] for flow in flows)
+
+    assert work(8000) < 11 * work(2000)  # n^1.5 gives 8, and n² gives 16
+
+
+@pytest.mark.parametrize("shape", ["cloud", "wide", "roll", "sheet"])
+def test_surfaces_and_clouds_are_not_cut_into_stretches(shape, monkeypatch):
+    monkeypatch.delattr(builder, "lack_paths_along")
+    build(np.random.default_rng(0).random((15000, 2)) if shape == "sheet" else shapes(3000, 0)[shape], 3)
 
 
 @pytest.mark.parametrize("k", [0, 2.5, None])

@@ -6,6 +6,7 @@ import numpy as np
 
 from graphmanifold.builders.base import Builder
 from graphmanifold.builders.connected.candidates import candidate_edges
+from graphmanifold.builders.connected.curves import lack_paths_along, ranks_along
 from graphmanifold.builders.connected.paths import Flow, empty_flow, lacks_paths
 from graphmanifold.builders.connected.updater import ConnectedUpdater
 from graphmanifold.builders.live import Updater
@@ -22,7 +23,8 @@ class KVertexConnected(Builder):
     """Take all pairs in order, and add each whose ends do not yet have k internally vertex-disjoint paths.
 
     With more than k points the graph is k-vertex-connected, whatever the data: it stays connected when any k − 1
-    points are removed. The time is nearly linear on surfaces and clouds, and quadratic on a long closed curve.
+    points are removed. The time is nearly linear on surfaces and clouds, and about n^1.5 on a long curve. A curve
+    that is joined to a large surface or cloud can take time quadratic in its own number of points.
 
     Parameters
     ----------
@@ -62,8 +64,13 @@ def _lack_paths(candidates: Edges, k: int, order: np.ndarray) -> np.ndarray:
     order that keeps near points together.
     """
     n, m, places = len(order), len(candidates.u), np.argsort(order)
-    network = network_of(Arcs.from_edges(n, places[candidates.u], places[candidates.v], np.arange(m, dtype=float)))
-    needed, scratch = np.zeros(m, bool), threading.local()
+    arcs = Arcs.from_edges(n, places[candidates.u], places[candidates.v], np.arange(m, dtype=float))
+    ranks, stretch = ranks_along(arcs)[places], int(3 * n**0.5)
+    u, v = ranks[candidates.u], ranks[candidates.v]
+    if 16 * np.median(np.abs(u - v)) <= stretch:  # the graph is thin: a stretch is many edges long
+        return lack_paths_along(n, np.array([u, v]), k, stretch)
+    network, needed, scratch = network_of(arcs), np.zeros(m, bool), threading.local()
+    del arcs, u, v
 
     def work(start: int, stop: int) -> None:
         scratch.flow = scratch.flow if hasattr(scratch, "flow") else empty_flow(n)
