@@ -17,8 +17,8 @@ _MOST_SCANS = 8
 
 
 @kernel(allocates=True)
-def lower_from(graph: Adjacency, source: int, distances: np.ndarray) -> None:
-    """Lower `distances` from a source outwards. They start at infinity, or at those from other sources."""
+def lower_from(graph: Adjacency, source: int, distances: np.ndarray) -> int:
+    """Lower `distances`, which are infinite or from other sources, from a source outwards. Count the piles' scans."""
     (offsets, targets, lengths), n = graph, len(distances)
     near, far, improved = np.empty(n + 1, np.int32), np.empty(n + 1, np.int32), np.empty(2 * n + 1, np.int32)
     is_waiting = np.zeros(n, np.bool_)
@@ -48,3 +48,4 @@ def lower_from(graph: Adjacency, source: int, distances: np.ndarray) -> None:
                 found = 0
     if size:
         spread(graph, far[:size], -1, distances, np.empty(n, np.int32))
+    return scans

@@ -1,4 +1,3 @@
-import time
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +9,8 @@ import graphmanifold as gm
 from graphmanifold.errors import DisconnectedError, InputError, TooLargeError, UnknownIdError
 from graphmanifold.geodesics import shortest_paths
 from graphmanifold.geodesics.landmarks import spread_landmarks
+from graphmanifold.geodesics.lanes import adjacency
+from graphmanifold.geodesics.piles import lower_from
 from graphmanifold.runtime.threads import use_threads
 from tests import reference
 from tests.reference import KINDS, awkward_points
@@ -40,13 +41,13 @@ def test_any_graph_with_zero_lengths_ties_and_pieces(n, m, seed):
 
 
 def test_edges_that_are_longer_than_their_detours_do_not_make_the_piles_quadratic():
-    for n in 300, 100_000:  # the first compiles
-        rows = np.arange(1, n)
-        u, v, lengths = np.r_[rows - 1, 0 * rows[1:]], np.r_[rows, rows[1:]], np.r_[np.ones(n - 1), 3 * rows[1:]]
-        names = np.r_[0, np.random.default_rng(0).permutation(rows)]
-        edges, start = gm.NeighborhoodGraph.from_edges(names[u], names[v], lengths).lengths(), time.process_time()
-        assert np.array_equal(shortest_paths(edges, names[:1], "piles")[0, names], np.arange(n))
-    assert time.process_time() - start < 2
+    n = 5000
+    rows, distances = np.arange(1, n), np.full(n, np.inf)
+    u, v, lengths = np.r_[rows - 1, 0 * rows[1:]], np.r_[rows, rows[1:]], np.r_[np.ones(n - 1), 3 * rows[1:]]
+    names = np.r_[0, np.random.default_rng(0).permutation(rows)]
+    edges = gm.NeighborhoodGraph.from_edges(names[u], names[v], lengths).lengths()
+    assert 8 * n <= lower_from(adjacency(edges), 0, distances) <= 9 * n
+    assert np.array_equal(distances[names], np.arange(n))
 
 
 @pytest.mark.parametrize("method", METHODS)
