@@ -114,7 +114,7 @@ def _redo(
         row = table[slots[sources[min(lane, len(sources) - 1)]]]
         for u in rim[:size]:
             lanes[index(u), lane] = row[index(slots[index(u)])] if lane < len(sources) else np.inf
-    settle(graph, lanes, queue, len(doubted), is_known)
+    settle(graph, lanes, queue, len(doubted), is_known, 2**62)
     for start in range(0, len(doubted), 128):
         for lane, source in enumerate(sources):
             i = index(slots[source])

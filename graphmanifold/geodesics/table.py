@@ -1,7 +1,6 @@
 """The table of shortest paths, by whichever method suits the graph."""
 
 import threading
-from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +11,7 @@ from graphmanifold.geodesics.piles import lower_from
 from graphmanifold.geodesics.waves import nearby_order, run_waves
 from graphmanifold.linalg.dissection import Layers, layers
 from graphmanifold.runtime.memory import require_memory
-from graphmanifold.runtime.threads import run_chunks
+from graphmanifold.runtime.threads import run_chunks, run_each
 
 _MOST_CONTRACTED = 100_000
 """METIS cannot be interrupted, and takes about a second for this many vertices."""
@@ -44,30 +43,34 @@ def shortest_paths(
         return table
     walk = layers(edges)
     method = method or _choose_method(edges, len(sources), walk)
+    rows = np.arange(len(sources))
     if method == "piles":
         places, graph = in_order(edges, walk.order)  # so that a front is near itself in memory
-
-        def one(row: int, _: int) -> None:
-            lower_from(graph, int(places[sources[row]]), distances := np.full(n, np.inf))
-            table[row, :n] = distances.take(places)
-
-        run_chunks(one, len(sources), 1, "Shortest paths")
-        return table
-    run: Callable[..., None]
-    if method == "hierarchy":
-        run, (places, graph), rows = run_sweeps, build_hierarchy(edges), np.arange(len(sources))
+    elif method == "hierarchy":
+        places, graph = build_hierarchy(edges)
     else:
-        run, places, graph = run_waves, np.arange(n, dtype=np.int32), adjacency(edges)
+        places, graph = np.arange(n, dtype=np.int32), adjacency(edges)
         rows = np.argsort(np.argsort(nearby_order(graph, walk.order))[sources])
     scratch = threading.local()
+
+    def one(row: int) -> None:
+        lower_from(graph, int(places[sources[row]]), distances := np.full(n, np.inf))
+        table[row, :n] = distances.take(places)
 
     def batch(start: int, stop: int) -> None:
         lanes = scratch.lanes = scratch.lanes if hasattr(scratch, "lanes") else empty_lanes(n)
         for first in range(start, stop, LANES):
             chosen = rows[first : min(first + LANES, stop)]
-            run(graph, places[sources[chosen]], lanes)
+            if method == "hierarchy":
+                run_sweeps(graph, places[sources[chosen]], lanes)
+            elif not run_waves(graph, places[sources[chosen]], lanes):
+                run_each(one, chosen.tolist())
+                continue
             write_rows(lanes, places, chosen, table)
 
+    if method == "piles":
+        run_each(one, range(len(sources)), "Shortest paths")
+        return table
     run_chunks(batch, len(sources), LANES * min(max(2**19 // (edges.nnz + n), 1), 8), "Shortest paths")
     return table
 

@@ -23,7 +23,8 @@ def nearby_order(graph: Adjacency, walk: np.ndarray) -> np.ndarray:
 
 
 @kernel(allocates=True)
-def run_waves(graph: Adjacency, sources: np.ndarray, lanes: np.ndarray) -> None:
+def run_waves(graph: Adjacency, sources: np.ndarray, lanes: np.ndarray) -> bool:
+    """Return False if it gave up: where edges are longer than their detours, corrections could take quadratic time."""
     queue, waiting, tail = np.empty(len(lanes) + 1, np.int32), np.zeros(len(lanes), np.bool_), 0
     lanes.fill(np.inf)
     for lane, source in enumerate(sources):
@@ -31,18 +32,19 @@ def run_waves(graph: Adjacency, sources: np.ndarray, lanes: np.ndarray) -> None:
         for u in graph.targets[graph.offsets[source] : graph.offsets[source + 1]]:
             queue[tail] = u
             tail, waiting[u] = tail + (not waiting[u]), True
-    settle(graph, lanes, queue, tail, waiting)
+    return settle(graph, lanes, queue, tail, waiting, 2 * LANES * len(lanes))
 
 
 @kernel(allocates=True)
-def settle(graph: Adjacency, lanes: np.ndarray, queue: np.ndarray, tail: int, waiting: np.ndarray) -> None:
+def settle(graph: Adjacency, lanes: np.ndarray, queue: np.ndarray, tail: int, waiting: np.ndarray, most: int) -> bool:
     """A vertex waits in the queue whenever a neighbour has improved since it last looked at them all.
 
-    A vertex that is marked as waiting, but is not in the queue, keeps its distances.
+    A vertex that is marked as waiting, but is not in the queue, keeps its distances. Return whether `most` looks
+    were enough.
     """
     head, best = 0, np.empty(lanes.shape[1])
-    while head != tail:
-        v, head = queue[head], head + 1 if head + 1 < len(queue) else 0
+    while head != tail and most:
+        v, head, most = queue[head], head + 1 if head + 1 < len(queue) else 0, most - 1
         mine, waiting[v], improved = lanes[index(v)], False, False
         for lane in range(LANES):
             best[lane] = mine[lane]
@@ -56,3 +58,4 @@ def settle(graph: Adjacency, lanes: np.ndarray, queue: np.ndarray, tail: int, wa
                 queue[index(tail)] = u
                 tail, waiting[index(u)] = tail + (not waiting[index(u)]), True
                 tail = 0 if tail == len(queue) else tail
+    return head == tail

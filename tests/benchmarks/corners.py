@@ -44,6 +44,11 @@ def wide(n):
     return np.abs(np.sin(sheet(n) @ np.random.default_rng(0).normal(size=(4, 80)))) + 0.01
 
 
+def ring(n):
+    angles = np.arange(n) * 2 * np.pi / n
+    return np.c_[np.cos(angles), np.sin(angles)]
+
+
 @cache
 def counts(n):
     return sparse.random_array((n, 5000), density=0.01, format="csr", rng=0)
@@ -88,6 +93,11 @@ def builds():
         yield f"{builder}", lambda n, b=builder: (partial(gm.NeighborhoodGraph, sheet(n), b), None), LINEAR
         if not isinstance(builder, gm.Epsilon):
             yield f"{builder}, wide", lambda n, b=builder: (partial(gm.NeighborhoodGraph, wide(n), b), None), QUADRATIC
+    yield (
+        "KVertexConnected(), ring",
+        lambda n: (partial(gm.NeighborhoodGraph, ring(n), gm.KVertexConnected()), None),
+        LINEAR,
+    )
     for metric in "euclidean", "manhattan", "chebyshev":
         yield f"KNN, {metric}", job(sheet, metric), LINEAR
     yield "KNN, minkowski", job(sheet, "minkowski", p=3), LINEAR

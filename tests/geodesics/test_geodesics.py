@@ -9,8 +9,9 @@ import graphmanifold as gm
 from graphmanifold.errors import DisconnectedError, InputError, TooLargeError, UnknownIdError
 from graphmanifold.geodesics import shortest_paths
 from graphmanifold.geodesics.landmarks import spread_landmarks
-from graphmanifold.geodesics.lanes import adjacency
+from graphmanifold.geodesics.lanes import adjacency, empty_lanes
 from graphmanifold.geodesics.piles import lower_from
+from graphmanifold.geodesics.waves import run_waves
 from graphmanifold.runtime.threads import use_threads
 from tests import reference
 from tests.reference import KINDS, awkward_points
@@ -40,7 +41,7 @@ def test_any_graph_with_zero_lengths_ties_and_pieces(n, m, seed):
     assert_all_methods(graph, random.integers(0, n, 3))
 
 
-def test_edges_that_are_longer_than_their_detours_do_not_make_the_piles_quadratic():
+def test_edges_that_are_longer_than_their_detours_make_no_search_quadratic():
     n = 5000
     rows, distances = np.arange(1, n), np.full(n, np.inf)
     u, v, lengths = np.r_[rows - 1, 0 * rows[1:]], np.r_[rows, rows[1:]], np.r_[np.ones(n - 1), 3 * rows[1:]]
@@ -48,6 +49,8 @@ def test_edges_that_are_longer_than_their_detours_do_not_make_the_piles_quadrati
     edges = gm.NeighborhoodGraph.from_edges(names[u], names[v], lengths).lengths()
     assert 8 * n <= lower_from(adjacency(edges), 0, distances) <= 9 * n
     assert np.array_equal(distances[names], np.arange(n))
+    assert not run_waves(adjacency(edges), np.zeros(1, np.int32), empty_lanes(n))
+    assert np.array_equal(shortest_paths(edges, names[:2], "waves")[:, names], np.abs(np.arange(n) - [[0], [1]]))
 
 
 @pytest.mark.parametrize("method", METHODS)
