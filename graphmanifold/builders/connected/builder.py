@@ -67,7 +67,7 @@ def _lack_paths(candidates: Edges, k: int, order: np.ndarray) -> np.ndarray:
     arcs = Arcs.from_edges(n, places[candidates.u], places[candidates.v], np.arange(m, dtype=float))
     ranks, stretch = ranks_along(arcs)[places], int(3 * n**0.5)
     u, v = ranks[candidates.u], ranks[candidates.v]
-    if 16 * np.median(np.abs(u - v)) <= stretch:  # the graph is thin: a stretch is many edges long
+    if n >= 2000 and 16 * np.median(np.abs(u - v)) <= stretch:  # long and thin: a stretch is many edges long
         return lack_paths_along(n, np.array([u, v]), k, stretch)
     network, needed, scratch = network_of(arcs), np.zeros(m, bool), threading.local()
     del arcs, u, v
