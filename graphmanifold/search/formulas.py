@@ -127,11 +127,14 @@ def totals_to(formula: Formula, point: np.ndarray, columns: np.ndarray, start: i
 
 @kernel
 def dense_pairs(formula: Formula, a: np.ndarray, u: np.ndarray, b: np.ndarray, v: np.ndarray, out: np.ndarray) -> None:
-    for pair in range(len(u)):
-        x, y, total = a[u[pair]], b[v[pair]], 0.0
+    """Two pairs at a time, since each step of a total must wait for the one before."""
+    for pair in range(0, len(u), 2):
+        other = min(pair + 1, len(u) - 1)
+        x, y, p, q, total, second = a[u[pair]], b[v[pair]], a[u[other]], b[v[other]], 0.0, 0.0
         for axis in range(len(x)):
             total = add(formula, total, np.float64(x[axis]) - y[axis])
-        out[pair] = finish(formula, total)
+            second = add(formula, second, np.float64(p[axis]) - q[axis])
+        out[pair], out[other] = finish(formula, total), finish(formula, second)
 
 
 @kernel
