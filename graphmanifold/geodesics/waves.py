@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphmanifold.geodesics.lanes import LANES, Adjacency, relax
-from graphmanifold.runtime.jit import index, kernel
+from graphmanifold.runtime.jit import index, int64, kernel
 
 
 @kernel(allocates=True)
@@ -25,7 +25,7 @@ def nearby_order(graph: Adjacency, walk: np.ndarray) -> np.ndarray:
 @kernel(allocates=True)
 def run_waves(graph: Adjacency, sources: np.ndarray, lanes: np.ndarray) -> bool:
     """Return False if it gave up: where edges are longer than their detours, corrections could take quadratic time."""
-    queue, waiting, tail = np.empty(len(lanes) + 1, np.int32), np.zeros(len(lanes), np.bool_), 0
+    queue, waiting, tail = np.empty(len(lanes) + 1, np.int32), np.zeros(len(lanes), np.bool_), int64(0)
     lanes.fill(np.inf)
     for lane, source in enumerate(sources):
         lanes[source, lane] = 0.0

@@ -72,6 +72,7 @@ class Cholesky:
 
         with progress("Factorising", 100) as advance:
             reduce(len(firsts) - 1)
+        del reduce  # it refers to itself, and would keep the panels until the next garbage collection
         return bool(self.panels[self.fronts.panel_offsets[:-1][tree.stops > tree.pivots]].min() > 0)
 
     def solve(self, rows: np.ndarray) -> np.ndarray:

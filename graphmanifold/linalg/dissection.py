@@ -63,7 +63,7 @@ def dissect(matrix: sparse.csr_array) -> Dissection:
         run_chunks(cut, len(parts), len(parts) * max(2**18 / (matrix.nnz + 1), 1 / 16), "Ordering")
         levels.append(parts)
         parents = parts[parts[:, 2] > parts[:, 0]]
-        parts = np.stack([parents[:, [0, 0, 0, 1]], parents[:, [1, 1, 1, 2]]], axis=1).reshape(-1, 4)
+        parts = parents.take([0, 0, 0, 1, 1, 1, 1, 2], axis=1).reshape(-1, 4)
     starts, _, pivots, stops = np.concatenate(levels).T
     children_first = np.lexsort((-starts, stops))
     return Dissection(order, starts[children_first], pivots[children_first], stops[children_first])

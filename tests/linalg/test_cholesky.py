@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -60,3 +63,15 @@ def test_the_factor_of_a_sheet_stays_sparse():
 def test_layers_measure_depth_and_width():
     assert layers(laplacian(nx.path_graph(50)))[1:] == (50, 1)
     assert layers(laplacian(nx.grid_2d_graph(5, 9)))[1:] == (13, 5)
+
+
+def test_a_factor_is_freed_without_the_garbage_collector():
+    gc.disable()
+    try:
+        factor = Cholesky(sparse.eye_array(100, format="csr"))
+        assert factor.factorize(1.0)
+        panels = weakref.ref(factor.panels)
+        del factor
+        assert panels() is None
+    finally:
+        gc.enable()
