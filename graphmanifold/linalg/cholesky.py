@@ -4,6 +4,7 @@ A part's *front* is its separator and its *border*: the later vertices that touc
 gives a panel of the factor, and leaves an update on the border, which the parent adds to its own front.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -54,15 +55,18 @@ class Cholesky:
         before = np.cumsum(np.r_[0, self.steps])
         subtree_work = before[1:] - before[firsts]
 
-        def reduce(part: int) -> np.ndarray:
-            """The update that a subtree leaves. Inside a thread, the two children run one after the other."""
+        def reduce(itself: Callable[..., np.ndarray], part: int) -> np.ndarray:
+            """The update that a subtree leaves. Inside a thread, the two children run one after the other.
+
+            A closure that named itself would be a cycle, and keep the panels until the next garbage collection.
+            """
             if subtree_work[part] <= min(max(self.work / 8, 2e7), _TASK):
                 return _reduce_subtree(*state, firsts[part], part)
             left, updates = part, [np.empty((0, 0))] * 2
             if firsts[part] < part:
                 left = firsts[part - 1] - 1
-                is_short = subtree_work[part] <= 2 * _TASK
-                updates = run_each(reduce, [left, part - 1]) if is_short else [reduce(left), reduce(part - 1)]
+                is_short, child = subtree_work[part] <= 2 * _TASK, partial(itself, itself)
+                updates = run_each(child, [left, part - 1]) if is_short else [child(left), child(part - 1)]
             step = partial(_reduce_part, *state, part, left, updates[0], updates[1], np.empty_like(self.fronts.places))
             if subtree_work[part] <= 2 * _TASK:
                 return step()
@@ -71,8 +75,7 @@ class Cholesky:
                 return run_interruptibly(step)
 
         with progress("Factorising", 100) as advance:
-            reduce(len(firsts) - 1)
-        del reduce  # it refers to itself, and would keep the panels until the next garbage collection
+            reduce(reduce, len(firsts) - 1)
         return bool(self.panels[self.fronts.panel_offsets[:-1][tree.stops > tree.pivots]].min() > 0)
 
     def solve(self, rows: np.ndarray) -> np.ndarray:
