@@ -1,4 +1,4 @@
-"""Look for slow corners: time every public call, for each builder, metric, input type and store, at three sizes.
+"""Look for slow corners: time the public calls at three sizes, varying one of builder, metric, input type and store.
 
 It prints each call beside its nearest peer, and marks those that are slower than the peer, or that cost more than
 20 times as much for ten times the points where the job is not quadratic. It writes nothing.
@@ -22,6 +22,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 from sklearn import manifold, neighbors
+from sklearn.datasets import make_s_curve, make_swiss_roll
 from sklearn.metrics import pairwise_distances
 
 import graphmanifold as gm
@@ -263,6 +264,10 @@ def embeddings():
     yield "novelty", novelty, LINEAR
     yield "LTSA.fit, wide", partial(fit, data=wide), QUADRATIC
     yield "Isomap.fit, landmarks", lambda n: (partial(gm.Isomap(landmarks=50).fit, sheet(n)), None), LINEAR
+    for name, peer in ("swiss_roll", make_swiss_roll), ("s_curve", make_s_curve), ("helix", None):
+        make = getattr(gm.datasets, name)
+        yield f"datasets.{name}", lambda n, make=make, peer=peer: (partial(make, n), peer and partial(peer, n)), LINEAR
+    yield "datasets.score", lambda n: (partial(gm.datasets.score, sheet(n)[:, :2], sheet(n)[:, 2:]), None), LINEAR
     yield "compare", lambda n: (partial(gm.compare, sheet(n), [gm.KNN()], [gm.LTSA()]), None), LINEAR
 
 
@@ -283,6 +288,18 @@ def changes(folder):
         yield f"insert and delete, {name}", partial(step, builder=gm.KNN(), store=store), LINEAR
     for builder in gm.Epsilon(), gm.KMST(), gm.KVertexConnected(), gm.AdaptiveK(), gm.PrunedKNN():
         yield f"insert and delete, {builder}", partial(step, builder=builder, store=gm.MemoryStore), LINEAR
+
+    def transaction(n):
+        changing, new = gm.NeighborhoodGraph(sheet(n), gm.KNN()), iter(sheet(501))
+
+        def change():
+            with changing.transaction():
+                changing.insert([next(new)]), changing.delete(changing.ids[:1])
+            return changing.last_change.added_edges
+
+        return change, None
+
+    yield "transaction, last_change", transaction, LINEAR
     yield "set_properties", lambda n: (partial(copy(graph(n)).set_properties, {"y": sheet(n)}), None), LINEAR
     yield "query", lambda n: (partial(graph(n).query, "MATCH (a:Point {id: 7})-[]->(b) RETURN b.id"), None), LINEAR
 
