@@ -1,6 +1,8 @@
 """Manifold learning in which the neighbourhood graph is the central object."""
 
 from graphmanifold import datasets, errors, plot
+from graphmanifold._core import Arcs
+from graphmanifold._search import Points
 from graphmanifold.builders import KMST, KNN, AdaptiveK, Approximate, Builder, Epsilon, KVertexConnected, PrunedKNN
 from graphmanifold.comparison import compare
 from graphmanifold.connectivity import (
@@ -33,11 +35,9 @@ from graphmanifold.embedding import (
     ModifiedLLE,
 )
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.search import Points
 from graphmanifold.stores import GraphStore, LadybugStore, MemoryStore, SQLiteStore
 from graphmanifold.testing import check_builder, check_store
 from graphmanifold.transformer import GraphTransformer
-from graphmanifold.values import Arcs
 
 __all__ = [
     "KMST",

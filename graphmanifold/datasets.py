@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from graphmanifold._core.inputs.parameters import check_flag, check_integer, check_number
+from graphmanifold._core.inputs.tables import read_table
 from graphmanifold.errors import InputError
-from graphmanifold.inputs.parameters import check_flag, check_integer, check_number
-from graphmanifold.inputs.tables import read_table
 
 Sample = tuple[np.ndarray, np.ndarray]
 

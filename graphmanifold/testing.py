@@ -121,7 +121,7 @@ def _check_store(store: Any, reopen: Callable[[Any], NeighborhoodGraph] | None, 
     twin = NeighborhoodGraph(X, KNN(3), metric=metric, properties=properties)
     with NeighborhoodGraph(X, KNN(3), metric=metric, properties=properties, store=store) as graph:
         try:
-            store.create(twin.frozen().snapshot)
+            store.create(twin.frozen())
         except Exception:
             _require_equal(graph, twin, "a refused create must change nothing")
         else:

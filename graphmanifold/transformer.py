@@ -7,14 +7,14 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_choice, check_flag, check_n_jobs
+from graphmanifold._runtime.threads import use_threads
+from graphmanifold._views.weights import Kernel
 from graphmanifold.builders import Builder
 from graphmanifold.builders.base import attach_beside_nearest, check_arcs
-from graphmanifold.convert.neighbor_lists import with_loops
 from graphmanifold.embedding.estimator import GraphEstimator
-from graphmanifold.inputs.parameters import check_choice, check_flag, check_n_jobs
-from graphmanifold.runtime.threads import use_threads
-from graphmanifold.values import Arcs
-from graphmanifold.views.weights import Kernel
+from graphmanifold.io.neighbor_lists import with_loops
 
 
 class GraphTransformer(GraphEstimator):
@@ -74,7 +74,7 @@ class GraphTransformer(GraphEstimator):
         with use_threads(check_n_jobs(self.n_jobs)):
             graph = self._graph_of(X)
             frozen = graph.frozen()
-            arcs, snapshot = frozen.arcs, frozen.snapshot
+            arcs, snapshot = frozen.arcs, frozen
             listed = with_loops(Arcs.from_edges(arcs.n_rows, *arcs.edges()) if is_symmetric else arcs)
         kernel = None if mode == "distance" else Kernel.fit(arcs, "heat" if mode == "weight" else "binary", None)
         self._remember_columns(snapshot)
@@ -93,7 +93,7 @@ class GraphTransformer(GraphEstimator):
         X holds the distances from a new point to the fitted ones.
         """
         check_is_fitted(self)
-        points, builder = self._frozen.points_for("transform"), self._frozen.snapshot.builder
+        points, builder = self._frozen.points_for("transform"), self._frozen.builder
         with use_threads(check_n_jobs(self.n_jobs)):
             queries = self._queries(X, self._frozen)
             nearest, lengths = (part.ravel() for part in points.nearest_to(queries, 1))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import graphmanifold as gm
+from graphmanifold._runtime.threads import thread_count, use_threads
 from graphmanifold.errors import InputError
-from graphmanifold.runtime.threads import thread_count, use_threads
 
 
 class Chain(gm.Builder):

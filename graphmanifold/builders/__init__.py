@@ -3,12 +3,12 @@
 from graphmanifold.builders.adaptive import AdaptiveK
 from graphmanifold.builders.approximate import Approximate
 from graphmanifold.builders.base import Builder
-from graphmanifold.builders.connected import KVertexConnected
 from graphmanifold.builders.default import default_builder
 from graphmanifold.builders.epsilon import Epsilon
 from graphmanifold.builders.kmst import KMST
 from graphmanifold.builders.knn import KNN
 from graphmanifold.builders.pruned import PrunedKNN
+from graphmanifold.builders.vertex_connected import KVertexConnected
 
 __all__ = [
     "KMST",

@@ -5,17 +5,17 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_integer, check_number
+from graphmanifold._runtime.threads import use_threads
+from graphmanifold._search import Points
+from graphmanifold._search.approximate import ApproximatePoints
 from graphmanifold.builders.base import Builder, check_is_builder, run_builder
 from graphmanifold.builders.default import TakesBuilder, default_builder
 from graphmanifold.builders.knn import KNN
-from graphmanifold.inputs.parameters import check_integer, check_number
-from graphmanifold.runtime.threads import use_threads
-from graphmanifold.search import Points
-from graphmanifold.search.approximate import ApproximatePoints
-from graphmanifold.values import Arcs
 
 
-class Approximate(TakesBuilder, Builder):
+class Approximate(TakesBuilder, Builder, stored_name="Approximate"):
     """Another builder, with an approximate search for the nearest points. It needs the `ann` extra.
 
     Lengths stay true, and builders that connect still do, but some arcs go to a point that is not quite the nearest.

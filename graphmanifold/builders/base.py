@@ -1,14 +1,14 @@
 """What every builder is."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from graphmanifold._core import Arcs
+from graphmanifold._search import Points
 from graphmanifold.errors import InputError, InputTypeError
-from graphmanifold.search import Points
-from graphmanifold.values import Arcs
 
 
 class Builder(BaseEstimator, ABC):
@@ -29,6 +29,12 @@ class Builder(BaseEstimator, ABC):
     >>> gm.NeighborhoodGraph([[0], [1], [9]], NearTheNearest()).neighbors(0)
     array([1, 2])
     """
+
+    stored_name: ClassVar[str]
+
+    def __init_subclass__(cls, stored_name: str | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.stored_name = stored_name or cls.__name__
 
     @abstractmethod
     def build(self, points: Points) -> Arcs:

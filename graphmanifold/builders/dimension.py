@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphmanifold.search import Points
+from graphmanifold._search import Points
 
 _NEIGHBORS = 30
 """Fewer would see the noise on a surface as a further dimension."""

@@ -5,16 +5,16 @@ from typing import Self
 import numpy as np
 from sklearn.base import clone
 
+from graphmanifold._algorithms.spanning_tree import spanning_forest
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_number
+from graphmanifold._search import Points
+from graphmanifold._search.dynamic import DynamicPoints
+from graphmanifold.builders._updating import Links, Updater
 from graphmanifold.builders.base import Builder
-from graphmanifold.builders.live import Links, Updater
-from graphmanifold.builders.spanning import spanning_forest
-from graphmanifold.inputs.parameters import check_number
-from graphmanifold.search import Points
-from graphmanifold.search.live import LivePoints
-from graphmanifold.values import Arcs
 
 
-class Epsilon(Builder):
+class Epsilon(Builder, stored_name="Epsilon"):
     """An edge for every pair whose length is at most `radius`.
 
     A radius that would make more edges than fit in memory is refused before they are made.
@@ -61,7 +61,7 @@ class Epsilon(Builder):
 class EpsilonUpdater(Updater):
     worthwhile = 1 / 40
 
-    def __init__(self, builder: Epsilon, live: LivePoints, arcs: Arcs) -> None:
+    def __init__(self, builder: Epsilon, live: DynamicPoints, arcs: Arcs) -> None:
         self.live, self.radius, self.links = live, builder._radius(live.points), Links(arcs, tags=0)
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:

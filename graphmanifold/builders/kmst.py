@@ -2,18 +2,18 @@
 
 import numpy as np
 
+from graphmanifold._algorithms.spanning_tree import spanning_forest
+from graphmanifold._core import Arcs
+from graphmanifold._core.difference import Edges
+from graphmanifold._core.inputs.parameters import check_integer
+from graphmanifold._runtime.progress import progress
+from graphmanifold._search import Points
+from graphmanifold._search.dynamic import DynamicPoints
+from graphmanifold.builders._updating import Forests, Updater
 from graphmanifold.builders.base import Builder
-from graphmanifold.builders.live import Forests, Updater
-from graphmanifold.builders.spanning import spanning_forest
-from graphmanifold.inputs.parameters import check_integer
-from graphmanifold.runtime.progress import progress
-from graphmanifold.search import Points
-from graphmanifold.search.live import LivePoints
-from graphmanifold.values import Arcs
-from graphmanifold.values.difference import Edges
 
 
-class KMST(Builder):
+class KMST(Builder, stored_name="KMST"):
     """The union of k trees, each the minimum spanning forest of the pairs that the earlier ones left.
 
     With more than k points the graph is k-edge-connected, whatever the data. It has at most k(n − 1) edges.
@@ -61,7 +61,7 @@ def spanning_forests(points: Points, k: int) -> list[Edges]:
 class KMSTUpdater(Updater):
     worthwhile = 1 / 600
 
-    def __init__(self, builder: KMST, live: LivePoints, arcs: Arcs) -> None:
+    def __init__(self, builder: KMST, live: DynamicPoints, arcs: Arcs) -> None:
         self.forests = Forests(live, spanning_forests(live.points, int(builder.k)), int(builder.k))
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:

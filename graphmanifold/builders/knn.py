@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_flag, check_integer
+from graphmanifold._core.order import NO_NEIGHBOR
+from graphmanifold._search import NeighborLists, Points
+from graphmanifold._search.dynamic import DynamicPoints
+from graphmanifold.builders._updating import NearestTable, RebuildNeeded, Updater
 from graphmanifold.builders.base import Builder
-from graphmanifold.builders.live import NearestTable, OverBudget, Updater
-from graphmanifold.inputs.parameters import check_flag, check_integer
-from graphmanifold.search import Lists, Points
-from graphmanifold.search.live import LivePoints
-from graphmanifold.values import Arcs
-from graphmanifold.values.order import NOBODY
 
 
-class KNN(Builder):
+class KNN(Builder, stored_name="KNN"):
     """Arcs from each point to its k nearest. The graph may be disconnected, and may hold short circuits.
 
     Parameters
@@ -55,11 +55,11 @@ class KNN(Builder):
 class KNNUpdater(Updater):
     worthwhile = 1 / 40
 
-    def __init__(self, builder: KNN, live: LivePoints, arcs: Arcs) -> None:
+    def __init__(self, builder: KNN, live: DynamicPoints, arcs: Arcs) -> None:
         self.mutual, k = builder.mutual, int(builder.k)
         if k >= live.living:
-            raise OverBudget
-        known = None if self.mutual else Lists(arcs.targets.reshape(-1, k), arcs.lengths.reshape(-1, k))
+            raise RebuildNeeded
+        known = None if self.mutual else NeighborLists(arcs.targets.reshape(-1, k), arcs.lengths.reshape(-1, k))
         self.live, self.table = live, NearestTable(live, k, known)
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
@@ -71,7 +71,7 @@ class KNNUpdater(Updater):
         if not self.mutual:
             return stale
         chosen = np.concatenate([before, self.table.rows[stale]]).ravel()  # they may gain or lose their way back
-        return np.concatenate([stale, chosen[chosen != NOBODY]])
+        return np.concatenate([stale, chosen[chosen != NO_NEIGHBOR]])
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
         arcs = self.table.arcs_of(slots)

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graphmanifold._core.inputs.parameters import check_integer
+from graphmanifold._core.inputs.properties import read_properties
+from graphmanifold._core.inputs.tables import listing
 from graphmanifold.comparison import measures
 from graphmanifold.datasets import score
 from graphmanifold.errors import InputError
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.inputs.parameters import check_integer
-from graphmanifold.inputs.properties import read_properties
-from graphmanifold.inputs.tables import listing
 
 _SOURCES = 64
 """Where rows are sampled, geodesics start from only this many of them: each costs a search of the whole graph."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from graphmanifold.inputs.tables import Table
-from graphmanifold.runtime.jit import kernel
-from graphmanifold.search import Points, make_metric
+from graphmanifold._core.inputs.tables import Table
+from graphmanifold._runtime.jit import kernel
+from graphmanifold._search import Points, make_metric
 
 VOTERS = 5
 

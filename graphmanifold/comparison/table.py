@@ -13,17 +13,17 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from graphmanifold._algorithms.components import component_labels
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_n_jobs
+from graphmanifold._core.inputs.tables import is_dask_array
+from graphmanifold._runtime.threads import use_threads
+from graphmanifold._search import Points
 from graphmanifold.builders import Builder, default_builder
 from graphmanifold.comparison.judge import Judge
 from graphmanifold.embedding import Embedder, Isomap
 from graphmanifold.errors import GraphWarning, InputError, InputTypeError
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.inputs.parameters import check_n_jobs
-from graphmanifold.inputs.tables import is_dask_array
-from graphmanifold.runtime.threads import use_threads
-from graphmanifold.search import Points
-from graphmanifold.values import Arcs
-from graphmanifold.views.components import component_labels
 
 _ONE_AT_A_TIME = threading.RLock()
 """Python catches warnings for a whole process, so the threads of one worker take turns. Each pair uses its cores."""

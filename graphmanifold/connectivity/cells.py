@@ -7,12 +7,12 @@ eigenvectors of their Laplacian, and a maximum flow through the cells along the 
 import numpy as np
 from scipy import sparse
 
-from graphmanifold.connectivity.flows import FREE, SINK, SOURCE, EdgeFlow
+from graphmanifold._algorithms.edge_flow import FREE, SINK, SOURCE, EdgeFlow
+from graphmanifold._linalg.eigen import smallest_eigenpairs
+from graphmanifold._runtime.jit import index, kernel
+from graphmanifold._runtime.simd import prefetch
+from graphmanifold._views.weights import laplacian, scale
 from graphmanifold.connectivity.reading import Pattern
-from graphmanifold.linalg.eigen import smallest_eigenpairs
-from graphmanifold.runtime.jit import index, kernel
-from graphmanifold.runtime.simd import prefetch
-from graphmanifold.views.weights import laplacian, scale
 
 _CELLS = 1024
 _VECTORS = 4

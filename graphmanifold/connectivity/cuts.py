@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphmanifold._algorithms.components import component_labels
+from graphmanifold._algorithms.edge_flow import SINK, SOURCE, EdgeFlow
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.ids import find_rows
+from graphmanifold._core.inputs.parameters import check_choice, check_integer
+from graphmanifold._state import Snapshot
 from graphmanifold.connectivity.fans import Fans
-from graphmanifold.connectivity.flows import SINK, SOURCE, EdgeFlow
 from graphmanifold.connectivity.parts import Blocks
 from graphmanifold.connectivity.reading import Pattern, reading
 from graphmanifold.errors import InputError
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.inputs.ids import find_rows
-from graphmanifold.inputs.parameters import check_choice, check_integer
-from graphmanifold.values import Arcs
-from graphmanifold.views.components import component_labels
-from graphmanifold.views.frozen import Frozen
 
 _NONE = np.empty(0, np.int64)
 
@@ -137,7 +137,7 @@ def _edge_cuts(arcs: Arcs, most: int) -> Iterator[np.ndarray]:
         yield from EdgeFlow.of(graph).sides(most)
 
 
-def _read_pair(frozen: Frozen, a: int | None, b: int | None) -> tuple[int, int] | None:
+def _read_pair(frozen: Snapshot, a: int | None, b: int | None) -> tuple[int, int] | None:
     if a is None and b is None:
         return None
     if a is None or b is None or np.ndim(a) or np.ndim(b) or a == b:
@@ -145,5 +145,5 @@ def _read_pair(frozen: Frozen, a: int | None, b: int | None) -> tuple[int, int] 
     return int(find_rows(frozen.ids, a)), int(find_rows(frozen.ids, b))
 
 
-def _cut(frozen: Frozen, rows: np.ndarray, u: np.ndarray, v: np.ndarray) -> Cut:
+def _cut(frozen: Snapshot, rows: np.ndarray, u: np.ndarray, v: np.ndarray) -> Cut:
     return Cut(frozen.ids[rows], (frozen.ids[u], frozen.ids[v]))

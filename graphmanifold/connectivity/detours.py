@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphmanifold.runtime.heap import pop, push
-from graphmanifold.runtime.jit import index, int64, kernel
-from graphmanifold.runtime.threads import run_chunks
-from graphmanifold.values import Arcs
+from graphmanifold._core import Arcs
+from graphmanifold._runtime.heap import pop, push
+from graphmanifold._runtime.jit import index, int64, kernel
+from graphmanifold._runtime.threads import run_chunks
 
-Lists = tuple[np.ndarray, np.ndarray, np.ndarray]
+NeighborLists = tuple[np.ndarray, np.ndarray, np.ndarray]
 """The offsets, targets and lengths of some `Arcs`."""
 
 
@@ -47,12 +47,14 @@ def bound_detours(
     return lower, upper
 
 
-def _lists(arcs: Arcs) -> Lists:
+def _lists(arcs: Arcs) -> NeighborLists:
     return arcs.offsets, arcs.targets, arcs.lengths
 
 
 @kernel
-def _share(graph: Lists, pairs: Lists, rows: np.ndarray, least: int, marks: np.ndarray, shared: np.ndarray) -> None:
+def _share(
+    graph: NeighborLists, pairs: NeighborLists, rows: np.ndarray, least: int, marks: np.ndarray, shared: np.ndarray
+) -> None:
     offsets, targets, _ = graph
     for a in rows:
         for arc in range(offsets[a], offsets[a + 1]):
@@ -78,7 +80,7 @@ class _Scratch(NamedTuple):
 
 @kernel
 def _bound(
-    graph: Lists,
+    graph: NeighborLists,
     scratch: _Scratch,
     most: int,
     a: np.ndarray,

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from graphmanifold.builders.connected.paths import ALWAYS, Flow, count_paths, empty_flow, is_cut
-from graphmanifold.builders.live.links import Network
+from graphmanifold._algorithms.vertex_flow import ALWAYS, Flow, count_paths, empty_flow, is_cut
+from graphmanifold._core.csr import CSR
+from graphmanifold._runtime.jit import int64, kernel
 from graphmanifold.connectivity.reading import Pattern
-from graphmanifold.runtime.jit import int64, kernel
 
 
 class Fans:
@@ -30,7 +30,7 @@ class Fans:
         targets = np.r_[np.insert(graph.targets, graph.offsets[:-1], n), alley].astype(np.int32)
         bounds = np.r_[graph.offsets + np.arange(n + 1), len(graph.targets) + alley, len(targets)]
         starts = bounds[:-1] + (np.arange(len(bounds) - 1) < n)
-        self.network = Network(starts, bounds[1:].copy(), targets, np.zeros(len(targets)))
+        self.network = CSR(starts, bounds[1:].copy(), targets, np.zeros(len(targets)))
         self.flow = empty_flow(len(starts))
 
     def between(self, a: int, b: int, most: int) -> np.ndarray | None:
@@ -62,7 +62,7 @@ class Fans:
 
 
 @kernel
-def _admit(network: Network, rows: np.ndarray, sink: int, k: int, flow: Flow) -> int:
+def _admit(network: CSR, rows: np.ndarray, sink: int, k: int, flow: Flow) -> int:
     """Admit rows until one has no fan of k paths, and return their number."""
     for i in range(len(rows)):
         if count_paths(network, int64(rows[i]), sink, (np.inf, 0), k, flow) < k:

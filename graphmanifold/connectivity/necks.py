@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from graphmanifold._algorithms.components import component_labels
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_integer
+from graphmanifold._runtime.jit import index, kernel
+from graphmanifold._state import Snapshot
 from graphmanifold.connectivity.cells import sparse_cut, walk
 from graphmanifold.connectivity.reading import Pattern, reading
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.inputs.parameters import check_integer
-from graphmanifold.runtime.jit import index, kernel
-from graphmanifold.values import Arcs
-from graphmanifold.views.components import component_labels
-from graphmanifold.views.frozen import Frozen
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def bottlenecks(graph: NeighborhoodGraph, count: int = 1, min_size: int | None =
         return list(itertools.islice(splits(frozen, component_labels(frozen.arcs), least), count))
 
 
-def splits(frozen: Frozen, labels: np.ndarray, least: int) -> Iterator[Bottleneck]:
+def splits(frozen: Snapshot, labels: np.ndarray, least: int) -> Iterator[Bottleneck]:
     """Bottlenecks, each sought only when it is asked for. `labels` are the components."""
     edges, ids = frozen.arcs.both_ways(), frozen.ids
     found = list(_of_components(edges, ids, labels, least))

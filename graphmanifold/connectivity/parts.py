@@ -4,11 +4,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from graphmanifold._algorithms.components import component_labels
+from graphmanifold._core import Arcs
+from graphmanifold._runtime.jit import index, kernel
 from graphmanifold.connectivity.reading import Pattern, reading
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.runtime.jit import index, kernel
-from graphmanifold.values import Arcs
-from graphmanifold.views.components import component_labels
 
 
 def components(graph: NeighborhoodGraph) -> np.ndarray:

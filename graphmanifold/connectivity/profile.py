@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from graphmanifold.builders.spanning import find_root, spanning_forest
+from graphmanifold._algorithms.spanning_tree import spanning_forest
+from graphmanifold._algorithms.union_find import find_root
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_choice, check_integer
+from graphmanifold._runtime.jit import kernel
+from graphmanifold._search import Points
 from graphmanifold.connectivity.reading import reading
 from graphmanifold.errors import InputError
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.inputs.parameters import check_choice, check_integer
-from graphmanifold.runtime.jit import kernel
-from graphmanifold.search import Points
-from graphmanifold.values import Arcs
 
 _FIRST_K = 32
 _MOST_ARCS = 2**24

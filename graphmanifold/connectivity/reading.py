@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from graphmanifold._runtime.threads import use_threads
+from graphmanifold._state import Snapshot
 from graphmanifold.errors import InputTypeError
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.runtime.threads import use_threads
-from graphmanifold.views.frozen import Frozen
 
 
 @contextlib.contextmanager
-def reading(graph: Any) -> Iterator[Frozen]:
+def reading(graph: Any) -> Iterator[Snapshot]:
     """The graph as it is now. Inside, work uses the graph's `n_jobs`."""
     if not isinstance(graph, NeighborhoodGraph):
         raise InputTypeError(

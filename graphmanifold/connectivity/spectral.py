@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from graphmanifold._algorithms.components import component_labels
+from graphmanifold._core.inputs.parameters import check_choice
+from graphmanifold._linalg.eigen import smallest_eigenpairs
+from graphmanifold._views.weights import NORMALIZATIONS, Kernel, laplacian
 from graphmanifold.connectivity.reading import reading
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.inputs.parameters import check_choice
-from graphmanifold.linalg.eigen import smallest_eigenpairs
-from graphmanifold.views.components import component_labels
-from graphmanifold.views.weights import NORMALIZATIONS, Kernel, laplacian
 
 
 def algebraic_connectivity(

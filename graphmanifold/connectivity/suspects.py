@@ -8,14 +8,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_flag, check_number
+from graphmanifold._search import Points
 from graphmanifold.builders import PrunedKNN
 from graphmanifold.connectivity.detours import bound_detours, share_neighbors
 from graphmanifold.connectivity.parts import Blocks
 from graphmanifold.connectivity.reading import reading
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.inputs.parameters import check_flag, check_number
-from graphmanifold.search import Points
-from graphmanifold.values import Arcs
 
 MIN_DETOUR = 6.0
 _CANDIDATES = 22

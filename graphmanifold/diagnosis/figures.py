@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from graphmanifold._algorithms.components import component_labels
+from graphmanifold._algorithms.spanning_tree import spanning_forest
+from graphmanifold._core import Arcs
+from graphmanifold._runtime.threads import run_chunks, side_by_side
+from graphmanifold._search import Points
+from graphmanifold._state import Snapshot
 from graphmanifold.builders import KNN, Builder
 from graphmanifold.builders.dimension import intrinsic_dimension
-from graphmanifold.builders.spanning import spanning_forest
 from graphmanifold.connectivity.necks import Bottleneck, splits
 from graphmanifold.connectivity.parts import Blocks, by_size
 from graphmanifold.connectivity.profile import over_k
 from graphmanifold.connectivity.suspects import MIN_DETOUR, Distinct, Suspects, find_suspects
-from graphmanifold.runtime.threads import run_chunks, side_by_side
-from graphmanifold.search import Points
-from graphmanifold.values import Arcs
-from graphmanifold.views.components import component_labels
-from graphmanifold.views.frozen import Frozen
 
 HUB = 5
 """A hub is chosen more than this many times as often as the mean point, and more than 20 times."""
@@ -74,7 +74,7 @@ class Figures:
         return np.bincount(self.components)
 
 
-def measure(frozen: Frozen, points: Points | None) -> Figures:
+def measure(frozen: Snapshot, points: Points | None) -> Figures:
     arcs, ids, matrix = frozen.arcs, frozen.ids, frozen.arcs.undirected
     parts, blocks = side_by_side(partial(component_labels, arcs), partial(Blocks.of, arcs))
     parts, chosen = by_size(parts), np.bincount(arcs.targets, minlength=len(ids))
@@ -87,7 +87,7 @@ def measure(frozen: Frozen, points: Points | None) -> Figures:
     return Figures(
         ids=ids.copy(),
         labels=frozen.labels.copy(deep=True),
-        builder=clone(frozen.snapshot.builder, safe=False),
+        builder=clone(frozen.builder, safe=False),
         n_edges=matrix.nnz // 2,
         degrees=np.diff(matrix.indptr),
         times_chosen=chosen,
@@ -98,7 +98,7 @@ def measure(frozen: Frozen, points: Points | None) -> Figures:
         outliers=ids[outliers],
         components=parts,
         gaps=None if points is None else _gaps(points, parts, ids),
-        connecting_k=_connecting_k(frozen.snapshot.builder, points) if parts.any() else None,
+        connecting_k=_connecting_k(frozen.builder, points) if parts.any() else None,
         bridges=(ids[u], ids[v]),
         cut_vertices=ids[blocks.cut_vertices()],
         weak_cuts=weak_cuts,
@@ -108,7 +108,7 @@ def measure(frozen: Frozen, points: Points | None) -> Figures:
     )
 
 
-def _weak_cuts(frozen: Frozen, parts: np.ndarray) -> list[Bottleneck]:
+def _weak_cuts(frozen: Snapshot, parts: np.ndarray) -> list[Bottleneck]:
     necks = itertools.islice(splits(frozen, parts, max(len(parts) // 50, 10)), _MOST_WEAK)
     return list(itertools.takewhile(lambda neck: neck.narrowness < WEAK, necks))
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from sklearn import config_context
 
+from graphmanifold._core.inputs.parameters import check_flag
 from graphmanifold.connectivity.reading import reading
 from graphmanifold.diagnosis.figures import Figures, measure
 from graphmanifold.diagnosis.words import Finding, counted, findings
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.inputs.parameters import check_flag
 
 _COLORS = {"problem": "#d62728", "note": "#b8860b", "ok": "#2ca02c"}
 _INDENT = 25

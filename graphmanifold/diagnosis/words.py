@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from graphmanifold._core.inputs.tables import listing
 from graphmanifold.builders import Epsilon, PrunedKNN
 from graphmanifold.builders.approximate import rule_of
 from graphmanifold.diagnosis.figures import HUB, Figures
-from graphmanifold.inputs.tables import listing
 
 _SHOWN = 3
 _LONGEST_LABEL = 40

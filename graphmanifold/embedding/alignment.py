@@ -9,19 +9,19 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
+from graphmanifold._core import Arcs
+from graphmanifold._core.csr import positions_among, read_only, take_rows
+from graphmanifold._linalg import smallest_eigenpairs
+from graphmanifold._runtime.jit import index, kernel
+from graphmanifold._runtime.simd import WIDTH, load, splat, store
+from graphmanifold._runtime.threads import run_chunks
+from graphmanifold._search import Points
+from graphmanifold._views.patches import Patches, map_patches
+from graphmanifold._views.reconstruction import REG, reconstruction_weights
 from graphmanifold.embedding.base import Embedder
 from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.working import Working
 from graphmanifold.errors import InputError
-from graphmanifold.linalg import smallest_eigenpairs
-from graphmanifold.runtime.jit import index, kernel
-from graphmanifold.runtime.simd import WIDTH, load, splat, store
-from graphmanifold.runtime.threads import run_chunks
-from graphmanifold.search import Points
-from graphmanifold.values import Arcs
-from graphmanifold.values.rows import numbers_of, read_only, take_rows
-from graphmanifold.views.patches import Patches, map_patches
-from graphmanifold.views.reconstruction import REG, reconstruction_weights
 
 
 class Blocks(NamedTuple):
@@ -114,7 +114,7 @@ def _sum_blocks(batches: list[tuple[np.ndarray, Blocks]], arcs: Arcs, order: np.
 
     sizes, columns, values = map(np.concatenate, zip(*run_chunks(work, n, step, "Aligning"), strict=True))
     ends, columns, values = take_rows(
-        (np.cumsum(np.r_[0, sizes]), read_only(columns), read_only(values)), numbers_of(order, n)
+        (np.cumsum(np.r_[0, sizes]), read_only(columns), read_only(values)), positions_among(order, n)
     )
     return sparse.csr_array((values, columns, ends.astype(np.int32) if len(values) < 2**31 else ends), shape=(n, n))
 

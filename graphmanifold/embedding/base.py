@@ -15,21 +15,21 @@ from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_choice, check_integer, check_n_jobs
+from graphmanifold._core.inputs.tables import is_dask_array
+from graphmanifold._linalg import Eigenpairs
+from graphmanifold._runtime.threads import use_threads
+from graphmanifold._runtime.warn import warn
+from graphmanifold._search import Points
+from graphmanifold._state import Snapshot
 from graphmanifold.builders import Builder
 from graphmanifold.embedding.blocks import map_rows
 from graphmanifold.embedding.estimator import GraphEstimator
 from graphmanifold.embedding.fitted import Fitted, Solution
-from graphmanifold.embedding.warn import warn
 from graphmanifold.embedding.working import Needs, Working, prepare
 from graphmanifold.errors import GraphWarning, InputTypeError
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.inputs.parameters import check_choice, check_integer, check_n_jobs
-from graphmanifold.inputs.tables import is_dask_array
-from graphmanifold.linalg import Eigenpairs
-from graphmanifold.runtime.threads import use_threads
-from graphmanifold.search import Points
-from graphmanifold.values import Arcs
-from graphmanifold.views.frozen import Frozen
 
 _LOCKS: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 """One for each embedder, kept outside it so that it can be pickled and cloned."""
@@ -225,7 +225,7 @@ class Embedder(_GraphLabels, _Transformer):
             check_integer("window", self.window, least=self.n_components + 1)
         self._needs()
 
-    def _embed(self, graph: Frozen, last: Fitted | None, may_be_few: bool = False) -> Fitted:
+    def _embed(self, graph: Snapshot, last: Fitted | None, may_be_few: bool = False) -> Fitted:
         needs = self._needs()
         if needs.neighbors:
             points = graph.points_for(type(self).__name__)
@@ -255,7 +255,7 @@ class Embedder(_GraphLabels, _Transformer):
 
     def _adopt(self, fitted: Fitted, graph: NeighborhoodGraph, is_own: bool) -> None:
         """`is_own` tells whether `partial_fit` may change the graph. It may not if it is the user's."""
-        values, snapshot = fitted.solution.eigenpairs.values, fitted.graph.snapshot
+        values, snapshot = fitted.solution.eigenpairs.values, fitted.graph
         embedding, values = fitted.embedding(), np.append(values, np.zeros(self.n_components - len(values)))
         self._remember_columns(snapshot)
         self.__dict__.update(  # in one step, which Ctrl-C cannot cut

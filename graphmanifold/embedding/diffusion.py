@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_integer, check_number
+from graphmanifold._search import Points
+from graphmanifold._views.weights import Kernel, check_kernel, scale
 from graphmanifold.builders import Builder
 from graphmanifold.embedding.base import Embedder
 from graphmanifold.embedding.eigenmaps import WeightedMean, smoothest
 from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.working import Needs, Working
-from graphmanifold.inputs.parameters import check_integer, check_number
-from graphmanifold.search import Points
-from graphmanifold.values import Arcs
-from graphmanifold.views.weights import Kernel, check_kernel, scale
 
 
 class DiffusionMap(Embedder):

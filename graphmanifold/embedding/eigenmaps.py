@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_choice
+from graphmanifold._linalg import Eigenpairs, smallest_eigenpairs
+from graphmanifold._search import Points
+from graphmanifold._views.patches import Patches, map_patches
+from graphmanifold._views.reconstruction import REG, affine_weights
+from graphmanifold._views.weights import Kernel, check_kernel, laplacian
 from graphmanifold.builders import Builder
 from graphmanifold.embedding.base import Embedder
 from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.working import Needs, Working
-from graphmanifold.inputs.parameters import check_choice
-from graphmanifold.linalg import Eigenpairs, smallest_eigenpairs
-from graphmanifold.search import Points
-from graphmanifold.values import Arcs
-from graphmanifold.views.patches import Patches, map_patches
-from graphmanifold.views.reconstruction import REG, affine_weights
-from graphmanifold.views.weights import Kernel, check_kernel, laplacian
 
 
 class LaplacianEigenmaps(Embedder):

@@ -7,13 +7,12 @@ import pandas as pd
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import validate_data
 
+from graphmanifold._core.inputs.tables import Table, listing, read_table
+from graphmanifold._search import Points
+from graphmanifold._state import Snapshot
 from graphmanifold.builders.default import TakesBuilder
 from graphmanifold.errors import InputError
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.inputs.tables import Table, listing, read_table
-from graphmanifold.search import Points
-from graphmanifold.values import Snapshot
-from graphmanifold.views.frozen import Frozen
 
 
 class GraphEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TakesBuilder):
@@ -45,12 +44,12 @@ class GraphEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TakesBui
             for name in "n_features_in_", "feature_names_in_":
                 self.__dict__.pop(name, None)
 
-    def _queries(self, X: Any, fitted: Frozen) -> Points:
+    def _queries(self, X: Any, fitted: Snapshot) -> Points:
         """New points, checked against the fitted graph's."""
-        points, columns = fitted.points_for("transform"), fitted.snapshot.columns
+        points, columns = fitted.points_for("transform"), fitted.columns
         if isinstance(X, NeighborhoodGraph):
             (frozen := X.frozen()).points_for("transform")
-            table = Table(frozen.snapshot.vertices.points, columns=frozen.snapshot.columns)
+            table = Table(frozen.vertices.points, columns=frozen.columns)
         else:
             table = read_table(X)
         validate_data(self, _header(table.values, table.columns), reset=False, skip_check_array=True)

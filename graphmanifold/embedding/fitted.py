@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
+from graphmanifold._core import Arcs
+from graphmanifold._core.difference import positions_in
+from graphmanifold._core.inputs.tables import Matrix, Table
+from graphmanifold._linalg import Eigenpairs
+from graphmanifold._search import Points
+from graphmanifold._state import Snapshot
 from graphmanifold.embedding.working import Working
-from graphmanifold.inputs.tables import Matrix, Table
-from graphmanifold.linalg import Eigenpairs
-from graphmanifold.search import Points
-from graphmanifold.values import Arcs
-from graphmanifold.values.difference import places_in
-from graphmanifold.views.frozen import Frozen
 
 Placer = Callable[[np.ndarray, Points, Arcs], np.ndarray]
 """From the working graph's coordinates, some queries and their arcs into it, their coordinates. It must pickle."""
@@ -34,7 +34,7 @@ class Solution(NamedTuple):
 
 @dataclass
 class Fitted:
-    graph: Frozen
+    graph: Snapshot
     working: Working
     solution: Solution
     least: int
@@ -66,9 +66,9 @@ class Fitted:
                 old = last.embedding()[rows]
                 self.turn = orthogonal_procrustes(new - new.mean(axis=0), old - old.mean(axis=0))[0]
 
-    def _places_of(self, earlier: Frozen) -> tuple[np.ndarray, np.ndarray]:
+    def _places_of(self, earlier: Snapshot) -> tuple[np.ndarray, np.ndarray]:
         """Rows of an earlier graph, and their coordinates here: those that stayed, or if too few did, a sample."""
-        now, ours, theirs = places_in(earlier.ids, self.graph.ids), self.graph.snapshot, earlier.snapshot
+        now, ours, theirs = positions_in(earlier.ids, self.graph.ids), self.graph, earlier
         rows, points = np.flatnonzero(now >= 0), theirs.vertices.points
         is_alike = ours.metric == theirs.metric and _width(ours.vertices.points) == _width(points)
         is_enough = len(rows) >= min(_ANCHORS * len(self.turn), len(now) / 2)
@@ -79,7 +79,7 @@ class Fitted:
 
     def guess_for(self, working: Working) -> np.ndarray:
         """These eigenvectors, carried over to another working graph. A new point takes the mean of its neighbours."""
-        pairs, was = self.solution.eigenpairs, places_in(working.ids, self.working.ids)
+        pairs, was = self.solution.eigenpairs, positions_in(working.ids, self.working.ids)
         guess = (pairs.vectors if pairs.block is None else pairs.block)[was] * (was >= 0)[:, None]
         around = working.arcs.take(born := np.flatnonzero(was < 0))
         weights = around.matrix((was >= 0)[around.targets] * 1.0, len(was))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from graphmanifold._views.patches import Patches
 from graphmanifold.embedding.alignment import AlignmentEmbedder, Blocks
 from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.tangent import affine_basis, true_scale
 from graphmanifold.embedding.working import Needs, Working
-from graphmanifold.views.patches import Patches
 
 _STIFFNESS = 0.02
 """H sees only the quadratic part of a function. On a curve, or where patches are large, ripples shorter than a patch

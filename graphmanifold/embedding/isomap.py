@@ -7,25 +7,25 @@ from typing import Any, cast
 import numpy as np
 from scipy import sparse
 
+from graphmanifold._algorithms.shortest_paths import AllPairs, FromSources, shortest_paths
+from graphmanifold._algorithms.shortest_paths.landmarks import spread_landmarks
+from graphmanifold._algorithms.shortest_paths.table import require_table
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_integer
+from graphmanifold._core.inputs.tables import read_table
+from graphmanifold._linalg import Eigenpairs
+from graphmanifold._runtime.memory import fits
+from graphmanifold._runtime.threads import run_chunks
+from graphmanifold._runtime.warn import warn
+from graphmanifold._search import Points
+from graphmanifold._search.copies import first_equal_rows
 from graphmanifold.builders import Builder
 from graphmanifold.embedding.base import Embedder
 from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.scaling import classical_scaling, squares_times, through_arcs
-from graphmanifold.embedding.warn import warn
 from graphmanifold.embedding.working import Needs, Working
 from graphmanifold.errors import FlatAxisWarning
-from graphmanifold.geodesics import AllPairs, FromSources, shortest_paths
-from graphmanifold.geodesics.landmarks import spread_landmarks
-from graphmanifold.geodesics.table import require_table
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.inputs.parameters import check_integer
-from graphmanifold.inputs.tables import read_table
-from graphmanifold.linalg import Eigenpairs
-from graphmanifold.runtime.memory import fits
-from graphmanifold.runtime.threads import run_chunks
-from graphmanifold.search import Points
-from graphmanifold.search.copies import first_equal_rows
-from graphmanifold.values import Arcs
 
 _CURE = "Use landmarks, such as Isomap(landmarks=200), whose table is that many rows."
 _MOST_IN_FLOAT64 = 2**26

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
+from graphmanifold._algorithms.components import component_labels
+from graphmanifold._core import Arcs
+from graphmanifold._views.patches import Patches
+from graphmanifold._views.reconstruction import REG, check_reg, patch_weights
 from graphmanifold.builders import Builder, PrunedKNN
 from graphmanifold.builders.approximate import rule_of
 from graphmanifold.embedding.alignment import AlignmentEmbedder, Blocks
 from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.working import Needs, Working
-from graphmanifold.values import Arcs
-from graphmanifold.views.components import component_labels
-from graphmanifold.views.patches import Patches
-from graphmanifold.views.reconstruction import REG, check_reg, patch_weights
 
 
 class LLE(AlignmentEmbedder):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from graphmanifold._views.patches import Patches
 from graphmanifold.embedding.alignment import AlignmentEmbedder, Blocks
 from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.tangent import affine_basis, true_scale
 from graphmanifold.embedding.working import Needs, Working
-from graphmanifold.views.patches import Patches
 
 
 class LTSA(AlignmentEmbedder):

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from graphmanifold._views.patches import Patches, map_patches
+from graphmanifold._views.reconstruction import check_reg, patch_weights
 from graphmanifold.embedding.alignment import Blocks, check_width, principal_axes
 from graphmanifold.embedding.fitted import Solution
 from graphmanifold.embedding.lle import LLE
 from graphmanifold.embedding.working import Needs, Working
-from graphmanifold.views.patches import Patches, map_patches
-from graphmanifold.views.reconstruction import check_reg, patch_weights
 
 
 class ModifiedLLE(LLE):

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from graphmanifold.linalg import Eigenpairs, largest_eigenpairs
-from graphmanifold.runtime.jit import kernel
-from graphmanifold.runtime.simd import WIDTH, load, splat, store, total
-from graphmanifold.runtime.threads import run_chunks
-from graphmanifold.values import Arcs
+from graphmanifold._core import Arcs
+from graphmanifold._linalg import Eigenpairs, largest_eigenpairs
+from graphmanifold._runtime.jit import kernel
+from graphmanifold._runtime.simd import WIDTH, load, splat, store, total
+from graphmanifold._runtime.threads import run_chunks
 
 
 def classical_scaling(table: np.ndarray, slots: np.ndarray, count: int, guess: np.ndarray | None = None) -> Eigenpairs:

@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
+from graphmanifold._runtime.threads import run_chunks
+from graphmanifold._views.patches import Patches
 from graphmanifold.embedding.alignment import check_width, principal_axes
 from graphmanifold.embedding.working import Working
-from graphmanifold.runtime.threads import run_chunks
-from graphmanifold.views.patches import Patches
 
 
 def affine_basis(patches: Patches, d: int) -> np.ndarray:

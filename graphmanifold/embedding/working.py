@@ -6,17 +6,17 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from graphmanifold._algorithms.components import component_labels
+from graphmanifold._algorithms.spanning_tree import spanning_forest
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.tables import listing
+from graphmanifold._runtime.warn import warn
+from graphmanifold._search import Points
+from graphmanifold._search.metrics import Minkowski
+from graphmanifold._state import Snapshot
 from graphmanifold.builders import Builder
 from graphmanifold.builders.base import attach_beside_nearest, check_arcs, run_builder
-from graphmanifold.builders.spanning import spanning_forest
-from graphmanifold.embedding.warn import warn
 from graphmanifold.errors import DisconnectedError, DisconnectedWarning, InputError
-from graphmanifold.inputs.tables import listing
-from graphmanifold.search import Points
-from graphmanifold.search.metrics import Minkowski
-from graphmanifold.values import Arcs
-from graphmanifold.views.components import component_labels
-from graphmanifold.views.frozen import Frozen
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ class Working:
         )
 
 
-def prepare(graph: Frozen, needs: Needs, n_components: int, refuse_pieces: bool) -> Working:
-    builder, points = graph.snapshot.builder, graph.points
+def prepare(graph: Snapshot, needs: Needs, n_components: int, refuse_pieces: bool) -> Working:
+    builder, points = graph.builder, graph.points
     builder = None if builder is None or points is None else builder.choose(points)
     working = _without_copies(Working(graph.arcs, points, builder, np.arange(len(graph.ids)), graph.ids))
     _check_size(working.arcs.n_rows, len(graph.ids), n_components)

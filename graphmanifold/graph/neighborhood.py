@@ -10,26 +10,26 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from graphmanifold import convert
+from graphmanifold import io
+from graphmanifold._core.inputs.ids import find_rows, read_ids
+from graphmanifold._core.inputs.parameters import check_flag, check_n_jobs
+from graphmanifold._core.inputs.properties import has_labels, read_edit, read_properties
+from graphmanifold._core.inputs.tables import Matrix, read_rows, read_table
+from graphmanifold._runtime.threads import use_threads
+from graphmanifold._search import Points, make_metric
+from graphmanifold._state import Delta, Snapshot, Version, Vertices
+from graphmanifold._state.properties import Part
 from graphmanifold.builders import Builder, default_builder
+from graphmanifold.builders._updating.changes import Follower, plan
+from graphmanifold.builders._updating.rebuild import build
 from graphmanifold.builders.base import check_is_builder
-from graphmanifold.builders.changes import Follower, plan
-from graphmanifold.builders.given import snapshot_of_edges, snapshot_of_matrix, without_edges
-from graphmanifold.builders.rebuild import build
-from graphmanifold.builders.stored import restore
 from graphmanifold.errors import InputError, InputTypeError, StoreError, UnsupportedError
+from graphmanifold.graph.change import Change
 from graphmanifold.graph.reader import GraphReader
-from graphmanifold.inputs.ids import find_rows, read_ids
-from graphmanifold.inputs.parameters import check_flag, check_n_jobs
-from graphmanifold.inputs.properties import has_labels, read_edit, read_properties
-from graphmanifold.inputs.tables import Matrix, read_rows, read_table
-from graphmanifold.runtime.threads import use_threads
-from graphmanifold.search import Points, make_metric
+from graphmanifold.io.edge_lists import snapshot_of_edges, snapshot_of_matrix, without_edges
 from graphmanifold.stores import GraphStore, MemoryStore, SQLiteStore
 from graphmanifold.stores.logged import LoggedStore
-from graphmanifold.values import Delta, Snapshot, Version, Vertices
-from graphmanifold.values.columns import Part
-from graphmanifold.views.change import Change
+from graphmanifold.stores.names import restore
 
 
 class NeighborhoodGraph(GraphReader):
@@ -156,7 +156,7 @@ class NeighborhoodGraph(GraphReader):
     def _whole(self) -> Snapshot:
         """With the ids that undone transactions gave out."""
         with self._lock:
-            return replace(self.frozen().snapshot, next_id=self._next_id)
+            return replace(self.frozen(), next_id=self._next_id)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle or a copy is a graph of its own, in memory."""
@@ -230,14 +230,14 @@ class NeighborhoodGraph(GraphReader):
         points = frozen.points_for("with_builder")
         with use_threads(self._n_jobs):
             builder, arcs = build(_own_builder(builder), points)
-        snapshot = replace(frozen.snapshot, arcs=arcs, builder=builder, next_id=self._next_id)
+        snapshot = replace(frozen, arcs=arcs, builder=builder, next_id=self._next_id)
         return self._of(snapshot, points, store, self._n_jobs)
 
     def without_edges(self, u: Any, v: Any) -> Self:
         """A new graph of the same vertices, less the edges between the ids `u[i]` and `v[i]`. It has no builder."""
         frozen = self.frozen()
         arcs = without_edges(frozen.arcs, frozen.ids, u, v)
-        return self._of(replace(frozen.snapshot, arcs=arcs, builder=None), frozen.points, None, self._n_jobs)
+        return self._of(replace(frozen, arcs=arcs, builder=None), frozen.points, None, self._n_jobs)
 
     # Other libraries
 
@@ -253,17 +253,17 @@ class NeighborhoodGraph(GraphReader):
         >>> back.labels.tolist(), back.edges()[2]
         (['a', 'b', 'c'], array([2., 0.]))
         """
-        return cls.from_sparse(**convert.from_networkx(network, length, options))
+        return cls.from_sparse(**io.from_networkx(network, length, options))
 
     @classmethod
     def from_igraph(cls, network: Any, *, length: str | None = "length", **options: Any) -> Self:
         """As `from_networkx`, for an `igraph.Graph`. Its vertices' attribute "name" gives the labels."""
-        return cls.from_sparse(**convert.from_igraph(network, length, options))
+        return cls.from_sparse(**io.from_igraph(network, length, options))
 
     @classmethod
     def from_anndata(cls, adata: Any, *, key: str = "neighbors", **options: Any) -> Self:
         """A graph with an `AnnData`'s neighbours under `key`, points and `obs`. `options` are `from_sparse`'s."""
-        return cls.from_sparse(**convert.from_anndata(adata, key, options))
+        return cls.from_sparse(**io.from_anndata(adata, key, options))
 
     # Changes
 
@@ -356,11 +356,8 @@ class NeighborhoodGraph(GraphReader):
             self._before = version
             return
         (followed, follower), self._following = self._following, (None, None)
-        points = (
-            self._frozen.points if self._frozen.snapshot is version.base and self._frozen.ids is version.ids else None
-        )
         with use_threads(self._n_jobs):
-            delta, follower = plan(version, follower if followed is version else None, points, added, removed, next_id)
+            delta, follower = plan(version, follower if followed is version else None, added, removed, next_id)
         self._apply(delta, follower)
 
     def _edit(self, edit: Part | None) -> None:

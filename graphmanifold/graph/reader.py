@@ -10,24 +10,24 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
-from graphmanifold import convert
+from graphmanifold import io
+from graphmanifold._algorithms.breadth_first import within_hops
+from graphmanifold._algorithms.components import component_labels
+from graphmanifold._core.csr import read_only
+from graphmanifold._core.inputs.ids import find_rows
+from graphmanifold._core.inputs.parameters import check_integer
+from graphmanifold._core.inputs.properties import matching
+from graphmanifold._runtime.threads import use_threads
+from graphmanifold._search import Points
+from graphmanifold._state import Snapshot
+from graphmanifold._views.reconstruction import REG, reconstruction_weights
+from graphmanifold._views.weights import Kernel, laplacian
 from graphmanifold.builders import Builder
 from graphmanifold.errors import InputError
-from graphmanifold.geodesics import Geodesics, Tables
-from graphmanifold.inputs.ids import find_rows
-from graphmanifold.inputs.parameters import check_integer
-from graphmanifold.inputs.properties import matching
-from graphmanifold.runtime.threads import use_threads
-from graphmanifold.search import Points
+from graphmanifold.graph.geodesics import Geodesics, Tables
 from graphmanifold.stores import GraphStore, LadybugStore
 from graphmanifold.stores.cypher import Mirror
 from graphmanifold.stores.cypher.query import read_query
-from graphmanifold.values.rows import read_only
-from graphmanifold.views.components import component_labels
-from graphmanifold.views.frozen import Frozen
-from graphmanifold.views.hops import within_hops
-from graphmanifold.views.reconstruction import REG, reconstruction_weights
-from graphmanifold.views.weights import Kernel, laplacian
 
 
 class GraphReader:
@@ -35,7 +35,8 @@ class GraphReader:
 
     def _attach(self, store: GraphStore, points: Points | None, n_jobs: int | None) -> None:
         self._store, self._n_jobs, self._lock = store, n_jobs, threading.RLock()
-        self._frozen, self._tables, self._mirror = Frozen(store.version().snapshot, points), Tables(), Mirror()
+        self._tables, self._mirror = Tables(), Mirror()
+        store.version().snapshot.with_points(points)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -45,16 +46,14 @@ class GraphReader:
         sizes = len(frozen.ids), frozen.arcs.undirected.nnz // 2, len(np.unique(component_labels(frozen.arcs)))
         nouns = ("vertex", "vertices"), ("edge", "edges"), ("component", "components")
         parts = [f"{size:,} {noun[size != 1]}" for size, noun in zip(sizes, nouns, strict=True)]
-        if frozen.snapshot.vertices.points is not None:
-            parts += [f"builder={frozen.snapshot.builder!r}", f"metric={frozen.snapshot.metric!r}"]
+        if frozen.vertices.points is not None:
+            parts += [f"builder={frozen.builder!r}", f"metric={frozen.metric!r}"]
         return f"NeighborhoodGraph({', '.join(parts)})"
 
-    def frozen(self) -> Frozen:
+    def frozen(self) -> Snapshot:
         """The graph as it is now, for the layers above: shared, and not to be changed."""
         with self._lock:
-            if self._frozen.snapshot is not (snapshot := self._store.version().snapshot):
-                self._frozen = self._frozen.followed_by(snapshot)
-            return self._frozen
+            return self._store.version().snapshot
 
     # Vertices
 
@@ -76,13 +75,13 @@ class GraphReader:
     @property
     def points(self) -> Any:
         """The points in their own dtype: a read-only array, a copy of the sparse matrix, or None."""
-        points = self.frozen().snapshot.vertices.points
+        points = self.frozen().vertices.points
         return read_only(points) if isinstance(points, np.ndarray) else copy.deepcopy(points)
 
     @property
     def properties(self) -> pd.DataFrame:
         """A copy of the properties, in row order, with the labels as its index."""
-        return self.frozen().snapshot.vertices.properties.copy(deep=True).set_axis(self.labels)
+        return self.frozen().vertices.properties.copy(deep=True).set_axis(self.labels)
 
     @property
     def builder(self) -> Builder | None:
@@ -93,7 +92,7 @@ class GraphReader:
 
     @property
     def metric(self) -> Any:
-        return self.frozen().snapshot.metric
+        return self.frozen().metric
 
     def select(self, where: Any) -> np.ndarray:
         """The rising ids of the vertices with some properties.
@@ -106,7 +105,7 @@ class GraphReader:
         >>> graph.select({"age": [30, 50]}), graph.select(lambda frame: frame["age"] > 45)
         (array([0, 2]), array([2]))
         """
-        vertices = self.frozen().snapshot.vertices
+        vertices = self.frozen().vertices
         return vertices.ids[matching(vertices.properties, where)]
 
     def query(self, cypher: str, parameters: Mapping[str, Any] | None = None) -> pd.DataFrame:
@@ -125,7 +124,7 @@ class GraphReader:
         values = read_query(cypher, parameters)
         with self._lock:
             answer = self._store.query(cypher, values) if isinstance(self._store, LadybugStore) else None
-            return self._mirror.query(self.frozen().snapshot, cypher, values) if answer is None else answer
+            return self._mirror.query(self.frozen(), cypher, values) if answer is None else answer
 
     # Views
 
@@ -209,20 +208,20 @@ class GraphReader:
 
     def to_networkx(self) -> Any:
         """A `networkx.Graph` whose nodes are the ids, with their properties. Edges have a `length` and a `weight`."""
-        return convert.to_networkx(self.frozen())
+        return io.to_networkx(self.frozen())
 
     def to_igraph(self) -> Any:
         """An `igraph.Graph` in row order, with the ids and properties. Edges have a `length` and a `weight`."""
-        return convert.to_igraph(self.frozen())
+        return io.to_igraph(self.frozen())
 
     def to_anndata(self, adata: Any = None) -> Any:
         """An `AnnData` with this graph as its neighbours, for scanpy: a new one, or the given one, changed in place."""
-        return convert.to_anndata(self.frozen(), adata)
+        return io.to_anndata(self.frozen(), adata)
 
     def to_umap(self) -> dict[str, Any]:
         """The keyword arguments with which `umap.UMAP` uses this graph: `precomputed_knn` and `n_neighbors`."""
-        return convert.to_umap(self.frozen())
+        return io.to_umap(self.frozen())
 
     def to_graphml(self, path: Any) -> None:
         """Write a GraphML file, which Gephi opens."""
-        convert.to_graphml(self.frozen(), path)
+        io.to_graphml(self.frozen(), path)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from graphmanifold._state import Snapshot
 from graphmanifold.comparison.judge import by_row
 from graphmanifold.errors import InputError, InputTypeError
-from graphmanifold.views.frozen import Frozen
 
 PLAIN = {"parse_math": False, "usetex": False}
 """The options under which matplotlib shows a user's text as it is."""
@@ -50,7 +50,7 @@ def add_legend(owner: Any, entries: list[tuple[str, Any]], title: str = "", **op
         text.set(text=words, **PLAIN)
 
 
-def matched(name: str, values: Any, graph: Frozen) -> pd.DataFrame:
+def matched(name: str, values: Any, graph: Snapshot) -> pd.DataFrame:
     """Values for the vertices: by label where the values have the graph's labels, and else in row order.
 
     Where both have labels of their own, and they differ, it is an error.

@@ -9,13 +9,13 @@ from scipy.sparse import csgraph
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 
+from graphmanifold._algorithms.components import component_labels
+from graphmanifold._core import Arcs
+from graphmanifold._core.difference import positions_in
+from graphmanifold._core.inputs.tables import listing, read_table
+from graphmanifold._state import Snapshot
 from graphmanifold.errors import InputError
-from graphmanifold.inputs.tables import listing, read_table
 from graphmanifold.plot.canvas import matched
-from graphmanifold.values import Arcs
-from graphmanifold.values.difference import places_in
-from graphmanifold.views.components import component_labels
-from graphmanifold.views.frozen import Frozen
 
 _PIVOTS = 16
 _MOST_RELAXED = 500
@@ -28,11 +28,11 @@ class Layout(NamedTuple):
     has_units: bool = True
 
 
-def read_layout(graph: Frozen, layout: Any) -> Layout:
+def read_layout(graph: Snapshot, layout: Any) -> Layout:
     if layout is not None:
         return _given(graph, _of_embedder(graph, layout) if isinstance(layout, BaseEstimator) else layout)
-    points, columns = graph.snapshot.vertices.points, graph.snapshot.columns
-    if points is None or graph.snapshot.is_precomputed or (sparse.issparse(points) and points.shape[1] > 3):
+    points, columns = graph.vertices.points, graph.columns
+    if points is None or graph.is_precomputed or (sparse.issparse(points) and points.shape[1] > 3):
         return Layout(by_edges(graph.arcs), [], has_units=False)
     if points.shape[1] <= 3:
         return Layout(_floats(points), [] if columns is None else [str(name) for name in columns])
@@ -47,17 +47,17 @@ def _floats(values: Any) -> np.ndarray:
     return np.asarray(values.toarray() if sparse.issparse(values) else values, float)
 
 
-def _of_embedder(graph: Frozen, embedder: Any) -> Any:
+def _of_embedder(graph: Snapshot, embedder: Any) -> Any:
     if not hasattr(embedder, "embedding_"):
         raise InputError(f"layout is a {type(embedder).__name__} with no embedding_. Fit it, or pass coordinates.")
     if not hasattr(embedder, "ids_"):
         return embedder.embedding_
-    if np.any((rows := places_in(graph.ids, embedder.ids_)) < 0):
+    if np.any((rows := positions_in(graph.ids, embedder.ids_)) < 0):
         raise InputError(f"layout was fitted without {listing('id', graph.ids[rows < 0])}. Call its update(graph).")
     return embedder.embedding_[rows]
 
 
-def _given(graph: Frozen, layout: Any) -> Layout:
+def _given(graph: Snapshot, layout: Any) -> Layout:
     frame = matched("layout", _floats(layout) if sparse.issparse(layout) else layout, graph)
     try:
         values = read_table(frame).values

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graphmanifold._core.inputs.ids import find_rows, read_ids
+from graphmanifold._core.inputs.tables import listing
+from graphmanifold._state import Snapshot
 from graphmanifold.errors import InputError, InputTypeError
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.inputs.ids import find_rows, read_ids
-from graphmanifold.inputs.tables import listing
 from graphmanifold.plot.canvas import PLAIN, Colors, add_legend, figure_of, matched, own_axes, read_colors, scatter
 from graphmanifold.plot.layout import Layout, read_layout
-from graphmanifold.views.frozen import Frozen
 
 _MOST_EDGES = 50_000
 _LONGEST = 2_000
@@ -91,9 +91,9 @@ def graph(
     return figure_of(axes)
 
 
-def _read_color(graph: Frozen, color: Any) -> Colors:
+def _read_color(graph: Snapshot, color: Any) -> Colors:
     if color is not None and pd.api.types.is_scalar(color):
-        properties = graph.snapshot.vertices.properties
+        properties = graph.vertices.properties
         if color not in properties.columns:
             has = f"the {listing('name', properties.columns, most=10)}" if properties.shape[1] else "none"
             raise InputError(f"color={color!r} is no property: the graph has {has}. Or pass a value for each vertex.")
@@ -101,11 +101,11 @@ def _read_color(graph: Frozen, color: Any) -> Colors:
     return read_colors(None if color is None else matched("color", color, graph), None, len(graph.ids))
 
 
-def _read_rows(graph: Frozen, name: str, ids: Any) -> np.ndarray:
+def _read_rows(graph: Snapshot, name: str, ids: Any) -> np.ndarray:
     return find_rows(graph.ids, read_ids([] if ids is None else ids, name)).ravel()
 
 
-def _read_pairs(graph: Frozen, edges: Any) -> np.ndarray:
+def _read_pairs(graph: Snapshot, edges: Any) -> np.ndarray:
     if isinstance(edges, tuple) and len(edges) in (2, 3):
         u, v = (_read_rows(graph, "edges", ends) for ends in edges[:2])
         if len(u) != len(v):

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from graphmanifold._algorithms.components import component_labels
+from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold.comparison import measures
 from graphmanifold.comparison.judge import Judge
 from graphmanifold.embedding import Embedder, Isomap
 from graphmanifold.embedding.eigenmaps import smoothest
 from graphmanifold.errors import FlatAxisWarning, InputError, InputTypeError
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.inputs.parameters import check_integer
 from graphmanifold.plot.canvas import figure_of, own_axes
-from graphmanifold.views.components import component_labels
 
 _LANDMARKS = 200
 _MOST_EXACT = 2000

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphmanifold._state import Delta, Snapshot
 from graphmanifold.errors import StoreError
 from graphmanifold.stores.memory import MemoryStore
 from graphmanifold.stores.records import Record, delta_record, read_stream, snapshot_record
-from graphmanifold.values import Delta, Snapshot
 
 LEAST_WEIGHT = 2**14
 """Reading a delta back takes about as long as reading this many bytes of a snapshot, however small it is."""

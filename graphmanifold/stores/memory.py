@@ -1,7 +1,7 @@
 """A graph in memory."""
 
+from graphmanifold._state import Delta, Snapshot, Version
 from graphmanifold.errors import InputError
-from graphmanifold.values import Delta, Snapshot, Version
 
 
 class MemoryStore:

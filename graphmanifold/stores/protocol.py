@@ -2,7 +2,7 @@
 
 from typing import Protocol, runtime_checkable
 
-from graphmanifold.values import Delta, Snapshot, Version
+from graphmanifold._state import Delta, Snapshot, Version
 
 
 @runtime_checkable

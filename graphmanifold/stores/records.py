@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.tables import listing
+from graphmanifold._state import Delta, Snapshot, Vertices
+from graphmanifold._state.properties import Part
 from graphmanifold.errors import FormatError, InputTypeError
-from graphmanifold.inputs.tables import listing
 from graphmanifold.stores.codec import ALIGNMENT, Encoder, decode
-from graphmanifold.values import Arcs, Delta, Snapshot, Vertices
-from graphmanifold.values.columns import Part
 
 FORMAT = 1
 _HEAD = struct.Struct("<QQI12x")  # the bytes of the JSON, the bytes of the arrays, and the CRC-32 of both

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from graphmanifold._core.inputs.parameters import check_flag
+from graphmanifold._state import Snapshot
 from graphmanifold.errors import FormatError, GraphExistsError, GraphNotFoundError, InputTypeError, StoreError
-from graphmanifold.inputs.parameters import check_flag
 from graphmanifold.stores.logged import Commit, LoggedStore
 from graphmanifold.stores.records import FORMAT, check_format, pieces_of
-from graphmanifold.values import Snapshot
 
 APPLICATION_ID = int.from_bytes(b"GMNF", "big")
 _PIECE = 2**20

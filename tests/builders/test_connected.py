@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphmanifold as gm
-from graphmanifold.builders.connected import builder, candidates, curves
-from graphmanifold.builders.connected.builder import _lack_paths
-from graphmanifold.builders.connected.paths import WORK, empty_flow
+from graphmanifold._algorithms.vertex_flow import WORK, empty_flow
+from graphmanifold._core import Arcs
+from graphmanifold._core.difference import Edges
+from graphmanifold.builders.vertex_connected import builder, candidates, curves
+from graphmanifold.builders.vertex_connected.builder import _lack_paths
 from graphmanifold.errors import InputError
-from graphmanifold.values import Arcs
-from graphmanifold.values.difference import Edges
 from tests.builders import definitions
 from tests.builders.definitions import SHAPES, all_lengths, arc_set, attached, both_ways, shapes, undirected
 

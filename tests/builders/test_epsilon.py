@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphmanifold as gm
+from graphmanifold._runtime import memory
 from graphmanifold.errors import InputError, TooLargeError
-from graphmanifold.runtime import memory
 from tests import reference
 from tests.reference import KINDS, awkward_points, rows_of
 

@@ -1,6 +1,6 @@
 import pytest
 
-from graphmanifold.runtime.threads import use_threads
+from graphmanifold._runtime.threads import use_threads
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -14,9 +14,9 @@ from scipy.spatial.distance import pdist
 from sklearn import manifold
 
 import graphmanifold as gm
+from graphmanifold._runtime.threads import use_threads
 from graphmanifold.embedding.tangent import true_scale
 from graphmanifold.errors import FlatAxisWarning
-from graphmanifold.runtime.threads import use_threads
 from tests.embedding.samples import assert_same_axes, bent_sheet, tilted
 
 X, TRUTH = bent_sheet(220)

@@ -12,11 +12,11 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 import graphmanifold as gm
+from graphmanifold._runtime import memory
+from graphmanifold._views.reconstruction import reconstruction_weights
 from graphmanifold.embedding import alignment
 from graphmanifold.embedding.working import Needs, prepare
 from graphmanifold.errors import DisconnectedError, DisconnectedWarning, InputError, TooLargeError, UnsupportedError
-from graphmanifold.runtime import memory
-from graphmanifold.views.reconstruction import reconstruction_weights
 from tests.embedding.samples import (
     OF_EDGES,
     OF_PATCHES,

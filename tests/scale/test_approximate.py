@@ -6,8 +6,8 @@ import pytest
 from scipy import sparse
 
 import graphmanifold as gm
+from graphmanifold._search import approximate
 from graphmanifold.errors import InputError, UnsupportedError
-from graphmanifold.search import approximate
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(4000, 6)) @ RANDOM.normal(size=(6, 70))

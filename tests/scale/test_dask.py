@@ -8,8 +8,8 @@ import pytest
 from distributed import Client, LocalCluster, SchedulerPlugin
 
 import graphmanifold as gm
+from graphmanifold._search.tiles import tasks
 from graphmanifold.errors import InputError, TooLargeError
-from graphmanifold.search.tiles import tasks
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.integers(0, 3, (500, 12)) + 50 * (np.arange(500) % 3)[:, None] + 1.0  # ties, and clusters that need refills

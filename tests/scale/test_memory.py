@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import graphmanifold as gm
+from graphmanifold._runtime import memory
+from graphmanifold._search import metrics
 from graphmanifold.embedding import isomap
 from graphmanifold.errors import InputError, TooLargeError
-from graphmanifold.runtime import memory
-from graphmanifold.search import metrics
 
 RANDOM = np.random.default_rng(0)
 WIDE = RANDOM.normal(size=(3000, 2000)).astype(np.float32)

@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 
 import graphmanifold as gm
-from graphmanifold.runtime import jit
+from graphmanifold._runtime import jit
 
 
 def run(code, **options):

@@ -29,7 +29,7 @@ def bits(points):
 
 
 def assert_same(graph, other):
-    ours, theirs = graph.frozen().snapshot, other.frozen().snapshot
+    ours, theirs = graph.frozen(), other.frozen()
     assert graph.ids.tolist() == other.ids.tolist()
     assert bits(graph.points) == bits(other.points)
     assert ours.arcs == theirs.arcs

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import graphmanifold as gm
-from graphmanifold.builders.rebuild import rebuild
+from graphmanifold._state import Vertices, version
+from graphmanifold.builders._updating.rebuild import rebuild
 from graphmanifold.errors import InputError
-from graphmanifold.values import Vertices, version
 from tests import reference
 
 X = reference.awkward_points("lattice", 60, 2)
@@ -14,7 +14,7 @@ X = reference.awkward_points("lattice", 60, 2)
 @pytest.fixture
 def history():
     """Snapshots of a sliding window, and the deltas between them. Some vertices both come and go."""
-    snapshots, deltas = [gm.NeighborhoodGraph(X[:10], gm.KNN(3)).frozen().snapshot], []
+    snapshots, deltas = [gm.NeighborhoodGraph(X[:10], gm.KNN(3)).frozen()], []
     for start in range(10, 60, 5):
         ids = np.arange(start, start + 5)
         added = Vertices(ids, X[ids], pd.DataFrame(index=ids))
@@ -57,7 +57,7 @@ def test_transactions_nest(history):
 
 
 def test_a_delta_holds_only_the_neighbourhoods_that_change():
-    old = gm.NeighborhoodGraph(np.arange(50)[:, None], gm.KNN(2)).frozen().snapshot
+    old = gm.NeighborhoodGraph(np.arange(50)[:, None], gm.KNN(2)).frozen()
     assert rebuild(old, None, np.array([20]), 50).rewired.tolist() == [19, 21]
 
 

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import graphmanifold as gm
+from graphmanifold._state import Snapshot
 from graphmanifold.errors import FormatError, StoreError
 from graphmanifold.stores import logged
-from graphmanifold.values import Snapshot
 from tests.stores.probes import X, assert_same, read, small
 
 Graph = gm.NeighborhoodGraph

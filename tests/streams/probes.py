@@ -11,9 +11,8 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 import graphmanifold as gm
-from graphmanifold.builders import changes
-from graphmanifold.builders.live import Updater
-from graphmanifold.geodesics import AllPairs, FromSources
+from graphmanifold._algorithms.shortest_paths import AllPairs, FromSources
+from graphmanifold.builders._updating import Updater, changes
 
 BUILDERS = [
     gm.KNN(3),

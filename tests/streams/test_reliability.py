@@ -162,7 +162,7 @@ def test_a_stream_keeps_no_old_fit_alive(method):
     embedder, fits = streaming(method, 150).partial_fit(X[:150]), []
     for x in X[150:]:
         embedder.partial_fit([x])
-        fits.append([weakref.ref(part) for part in (embedder._fitted, embedder.graph_.frozen().snapshot)])
+        fits.append([weakref.ref(part) for part in (embedder._fitted, embedder.graph_.frozen())])
     assert [part() for fit in fits[1:-2] for part in fit] == [None] * 14  # with no help from the garbage collector
 
 

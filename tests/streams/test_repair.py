@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import dijkstra
 
 import graphmanifold as gm
-from graphmanifold.geodesics import AllPairs, FromSources
-from graphmanifold.values import Arcs
+from graphmanifold._algorithms.shortest_paths import AllPairs, FromSources
+from graphmanifold._core import Arcs
 from tests.streams.probes import assert_geodesics, counting
 
 

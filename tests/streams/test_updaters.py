@@ -10,8 +10,8 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import graphmanifold as gm
-from graphmanifold.builders import changes
-from graphmanifold.search.live import LivePoints
+from graphmanifold._search.dynamic import DynamicPoints
+from graphmanifold.builders._updating import changes
 from tests import reference
 from tests.builders.definitions import SHAPES, shapes
 from tests.embedding.samples import tilted
@@ -50,8 +50,8 @@ def test_a_drifting_window_outlives_its_index_and_its_updater(builder):
     graph = gm.NeighborhoodGraph(X[:100], builder)
     with (
         counting() as counts,
-        mock.patch.object(changes, "LivePoints", wraps=LivePoints) as started,
-        mock.patch.object(LivePoints, "_index", autospec=True, side_effect=LivePoints._index) as indexed,
+        mock.patch.object(changes, "DynamicPoints", wraps=DynamicPoints) as started,
+        mock.patch.object(DynamicPoints, "_index", autospec=True, side_effect=DynamicPoints._index) as indexed,
     ):
         for step in range(100, 500):
             graph.insert(X[step : step + 1])
@@ -181,7 +181,7 @@ def test_updates_begin_once_the_parameters_have_settled(builder):
 
 @pytest.mark.parametrize("k", [1, 3, 5])
 def test_a_delete_that_is_over_budget_keeps_the_witnesses_of_a_connected_graph(k):
-    with mock.patch("graphmanifold.builders.connected.updater._BUDGET", 0):
+    with mock.patch("graphmanifold.builders.vertex_connected.updater._BUDGET", 0):
         for shape, X in shapes(52, seed=k).items():
             counts = churn(gm.NeighborhoodGraph(X[:40], gm.KVertexConnected(k)), X[40:])
             assert counts["updates"] and not counts["rebuilds"], shape

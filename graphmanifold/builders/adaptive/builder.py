@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_integer
+from graphmanifold._runtime.threads import use_threads
+from graphmanifold._search import NeighborLists, Points
+from graphmanifold.builders._updating import Updater
 from graphmanifold.builders.adaptive.flatness import adapted_sizes, flatness
 from graphmanifold.builders.adaptive.updater import AdaptiveUpdater
 from graphmanifold.builders.base import Builder
-from graphmanifold.builders.live import Updater
-from graphmanifold.inputs.parameters import check_integer
-from graphmanifold.runtime.threads import use_threads
-from graphmanifold.search import Lists, Points
-from graphmanifold.values import Arcs
 
 
-class AdaptiveK(Builder):
+class AdaptiveK(Builder, stored_name="AdaptiveK"):
     """Fewer neighbours where the manifold bends, and more where it is flat. Under `HessianLLE` this is VK-HLLE.
 
     A point's patch is itself and its 3k nearest. Its λ is the sum of the patch's straight lengths over the sum of
@@ -59,7 +59,7 @@ class AdaptiveK(Builder):
             _, lambdas, sizes = self._measure(frozen.points_for("AdaptiveK.sizes"))
         return pd.DataFrame({"lambda": lambdas, "k": sizes}, index=frozen.labels.copy(deep=True))
 
-    def _measure(self, points: Points) -> tuple[Lists, np.ndarray, np.ndarray]:
+    def _measure(self, points: Points) -> tuple[NeighborLists, np.ndarray, np.ndarray]:
         k = check_integer("k", self.k)
         nearest = points.nearest(3 * k)
         lambdas, order = np.empty(len(points)), points.order

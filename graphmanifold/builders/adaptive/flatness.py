@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from graphmanifold.runtime.jit import index, kernel
-from graphmanifold.runtime.simd import WIDTH, aligned_empty, higher, if_less, load, lower, splat, store
-from graphmanifold.runtime.threads import run_chunks
-from graphmanifold.search import Points
-from graphmanifold.search.groups import lengths_among
+from graphmanifold._runtime.jit import index, kernel
+from graphmanifold._runtime.simd import WIDTH, aligned_empty, higher, if_less, load, lower, splat, store
+from graphmanifold._runtime.threads import run_chunks
+from graphmanifold._search import Points
+from graphmanifold._search.groups import lengths_among
 
 
 def flatness(points: Points, rows: np.ndarray, nearest: np.ndarray) -> np.ndarray:

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from graphmanifold._core import Arcs
+from graphmanifold._search.dynamic import DynamicPoints, with_capacity
+from graphmanifold.builders._updating import NearestTable, RebuildNeeded, Updater
 from graphmanifold.builders.adaptive.flatness import adapted_sizes, flatness
-from graphmanifold.builders.live import NearestTable, OverBudget, Updater
-from graphmanifold.search.live import LivePoints, with_room
-from graphmanifold.values import Arcs
 
 
 class AdaptiveUpdater(Updater):
     worthwhile = 1 / 100
 
-    def __init__(self, builder: Any, live: LivePoints, arcs: Arcs) -> None:
+    def __init__(self, builder: Any, live: DynamicPoints, arcs: Arcs) -> None:
         self.live, self.k, self.sizes = live, int(builder.k), arcs.sizes
         self._require_full_patches()
         self.table = NearestTable(live, 3 * self.k)
@@ -25,7 +25,7 @@ class AdaptiveUpdater(Updater):
         self._require_full_patches()
         changed, n = self.table.stale(added, removed), len(self.live)
         self.table.renew(changed)
-        self.lambdas, old = with_room(self.lambdas, n), with_room(self.sizes, n)
+        self.lambdas, old = with_capacity(self.lambdas, n), with_capacity(self.sizes, n)
         self.lambdas[removed], self.lambdas[changed] = 0, flatness(self.live.points, changed, self.table.rows)
         self.sizes = adapted_sizes(self.lambdas, self.live.living, self.k, 3 * self.k)
         return np.concatenate([changed, np.flatnonzero(self.sizes[:n] != old[:n])])
@@ -36,4 +36,4 @@ class AdaptiveUpdater(Updater):
 
     def _require_full_patches(self) -> None:
         if self.live.living <= 3 * self.k:
-            raise OverBudget
+            raise RebuildNeeded

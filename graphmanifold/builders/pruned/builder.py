@@ -4,23 +4,23 @@ from typing import Self
 
 from sklearn.base import clone
 
+from graphmanifold._algorithms.spanning_tree import spanning_forest
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_flag, check_integer
+from graphmanifold._search import Points
+from graphmanifold.builders._updating import Updater
 from graphmanifold.builders.base import Builder
 from graphmanifold.builders.dimension import intrinsic_dimension
-from graphmanifold.builders.live import Updater
 from graphmanifold.builders.pruned.closure import reachable_from_first
 from graphmanifold.builders.pruned.rule import TRUSTED, prune
 from graphmanifold.builders.pruned.updater import PrunedUpdater
-from graphmanifold.builders.spanning import spanning_forest
-from graphmanifold.inputs.parameters import check_flag, check_integer
-from graphmanifold.search import Points
-from graphmanifold.values import Arcs
 
 _THIN_BELOW = 3.0
 _PLENTY = 100_000
 """From this many points on, wide patches gain little, and their matrices outgrow memory."""
 
 
-class PrunedKNN(Builder):
+class PrunedKNN(Builder, stored_name="PrunedKNN"):
     """Nearest neighbours that can be reached along the manifold. Always connected, and nearly free of short circuits.
 
     1. The candidates are each point's k nearest.

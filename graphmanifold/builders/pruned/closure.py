@@ -6,11 +6,11 @@ threads may read each other's flags while they change.
 
 import numpy as np
 
-from graphmanifold.runtime.jit import index, kernel
-from graphmanifold.runtime.simd import prefetch
-from graphmanifold.runtime.threads import run_chunks
-from graphmanifold.values.arcs import Arcs
-from graphmanifold.values.rows import read_only
+from graphmanifold._core.arcs import Arcs
+from graphmanifold._core.csr import read_only
+from graphmanifold._runtime.jit import index, kernel
+from graphmanifold._runtime.simd import prefetch
+from graphmanifold._runtime.threads import run_chunks
 
 
 def close_triangles(

@@ -2,18 +2,18 @@
 
 import numpy as np
 
+from graphmanifold._core import Arcs
+from graphmanifold._core.difference import Edges
+from graphmanifold._runtime.jit import index, kernel
+from graphmanifold._runtime.threads import run_chunks
+from graphmanifold._search import NeighborLists, Points
 from graphmanifold.builders.pruned.closure import close_triangles
-from graphmanifold.runtime.jit import index, kernel
-from graphmanifold.runtime.threads import run_chunks
-from graphmanifold.search import Lists, Points
-from graphmanifold.values import Arcs
-from graphmanifold.values.difference import Edges
 
 TRUSTED = 5
 """An arc to one of this many nearest needs no further evidence, if it is mutual or need not be."""
 
 
-def prune(points: Points, nearest: Lists, k: int, mutual: bool, tree: Edges) -> Arcs:
+def prune(points: Points, nearest: NeighborLists, k: int, mutual: bool, tree: Edges) -> Arcs:
     """`nearest` holds at least the k candidates and the `TRUSTED` nearest of each point, or all others."""
     n, k, order = len(points), min(k, nearest.rows.shape[1]), points.order
     accepted: np.ndarray = np.zeros(nearest.rows.shape, bool)
@@ -58,7 +58,7 @@ def _settle_doubts(points: Points, candidates: Arcs, accepted: np.ndarray, extra
     close_triangles(offsets, edges.indices, flags, rows)
     accepted[doubts] = flags[places]
     left = np.flatnonzero(~accepted[doubts])
-    lists = Lists(candidates.targets.reshape(n, k), candidates.lengths.reshape(n, k))
+    lists = NeighborLists(candidates.targets.reshape(n, k), candidates.lengths.reshape(n, k))
     passed = left[spans_gap(points, lists, accepted.reshape(n, k), u[left], v[left], candidates.lengths[doubts[left]])]
     if len(passed):
         backwards = np.empty(len(passed), np.int64)
@@ -69,7 +69,7 @@ def _settle_doubts(points: Points, candidates: Arcs, accepted: np.ndarray, extra
 
 
 def spans_gap(
-    points: Points, candidates: Lists, accepted: np.ndarray, u: np.ndarray, v: np.ndarray, lengths: np.ndarray
+    points: Points, candidates: NeighborLists, accepted: np.ndarray, u: np.ndarray, v: np.ndarray, lengths: np.ndarray
 ) -> np.ndarray:
     """The numbers of the pairs behind both ends of which the manifold goes straight on, for the pair's own length.
 

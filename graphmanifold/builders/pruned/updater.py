@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from graphmanifold.builders.live import Forests, Links, NearestTable, OverBudget, Updater
-from graphmanifold.builders.live.links import Network, find
+from graphmanifold._algorithms.spanning_tree import spanning_forest
+from graphmanifold._core import Arcs
+from graphmanifold._core.csr import CSR
+from graphmanifold._core.difference import Edges
+from graphmanifold._runtime.jit import index, int32, kernel
+from graphmanifold._search import NeighborLists
+from graphmanifold._search.dynamic import DynamicPoints, with_capacity
+from graphmanifold.builders._updating import Forests, Links, NearestTable, RebuildNeeded, Updater
+from graphmanifold.builders._updating.links import find
 from graphmanifold.builders.pruned.rule import TRUSTED, spans_gap
-from graphmanifold.builders.spanning import spanning_forest
-from graphmanifold.runtime.jit import index, int32, kernel
-from graphmanifold.search import Lists
-from graphmanifold.search.live import LivePoints, with_room
-from graphmanifold.values import Arcs
-from graphmanifold.values.difference import Edges
 
 _REJECTED = 2**30
 
@@ -25,11 +26,11 @@ _REJECTED = 2**30
 class PrunedUpdater(Updater):
     worthwhile = 1 / 500
 
-    def __init__(self, builder: Any, live: LivePoints, arcs: Arcs) -> None:
+    def __init__(self, builder: Any, live: DynamicPoints, arcs: Arcs) -> None:
         self.live, (self.k, self.mutual), n = live, builder.settings(live.points), len(live)
         self._require_full_lists()
         self.table = NearestTable(live, max(self.k, TRUSTED))
-        tree = spanning_forest(live.points, Lists(self.table.rows, self.table.lengths))
+        tree = spanning_forest(live.points, NeighborLists(self.table.rows, self.table.lengths))
         self.forest, self.accepted = Forests(live, [tree], 1), np.zeros((n, self.k), bool)
         """Which candidates the first closure accepts."""
         self.scratch = np.zeros((3, n), np.int32)
@@ -60,7 +61,7 @@ class PrunedUpdater(Updater):
         table.renew(stale := table.stale(added, removed))
         self.links.admit(n)
         if n > len(self.accepted):
-            self.accepted = with_room(self.accepted, n)
+            self.accepted = with_capacity(self.accepted, n)
             self.scratch = np.zeros((3, len(self.accepted)), np.int32)
         self.links.remove(*self.links.around(removed)[:2])
         dirty = self._living(stale, self.forest.links.take_touched())
@@ -98,7 +99,7 @@ class PrunedUpdater(Updater):
         is_seed = self.links.tags[places, 0] < _REJECTED
         left, candidates = (
             np.flatnonzero(~is_seed),
-            Lists(self.table.rows[:, : self.k], self.table.lengths[:, : self.k]),
+            NeighborLists(self.table.rows[:, : self.k], self.table.lengths[:, : self.k]),
         )
         lengths = self.links.network.lengths[places[left]]
         is_seed[left[spans_gap(self.live.points, candidates, self.accepted, u[left], v[left], lengths)]] = True
@@ -134,13 +135,11 @@ class PrunedUpdater(Updater):
 
     def _require_full_lists(self) -> None:
         if self.live.living <= max(self.k, TRUSTED):
-            raise OverBudget
+            raise RebuildNeeded
 
 
 @kernel(allocates=True)
-def _spread(
-    network: Network, depths: np.ndarray, first: np.ndarray, is_losing: bool, scratch: np.ndarray
-) -> np.ndarray:
+def _spread(network: CSR, depths: np.ndarray, first: np.ndarray, is_losing: bool, scratch: np.ndarray) -> np.ndarray:
     """Reject the edges that have lost their support, or accept those that have some. Return the ends of those edges.
 
     A triangle that holds an edge has its other edges at that edge's ends, so only they need another look.
@@ -172,7 +171,7 @@ def _spread(
 
 
 @kernel(inline=True)
-def _find_least_support(network: Network, depths: np.ndarray, i: int, places: np.ndarray, support: np.ndarray) -> None:
+def _find_least_support(network: CSR, depths: np.ndarray, i: int, places: np.ndarray, support: np.ndarray) -> None:
     """For each edge of i, from place 1 on: over its triangles, the least of the larger depth of the other two edges."""
     start, stop, is_open = network.starts[i], network.stops[i], False
     for place in range(start, stop):
@@ -190,7 +189,7 @@ def _find_least_support(network: Network, depths: np.ndarray, i: int, places: np
 
 @kernel(inline=True)
 def _find_new_support(
-    network: Network, depths: np.ndarray, i: int, places: np.ndarray, support: np.ndarray, queue: np.ndarray
+    network: CSR, depths: np.ndarray, i: int, places: np.ndarray, support: np.ndarray, queue: np.ndarray
 ) -> None:
     """For each rejected edge of i, the first triangle that is found. It then supports others, until none is left."""
     start, stop, head, tail = network.starts[i], network.stops[i], 0, 0

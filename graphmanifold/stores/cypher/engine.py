@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import psutil
 
+from graphmanifold._state import Snapshot
 from graphmanifold.errors import StoreError
-from graphmanifold.values import Snapshot
 
 
 def import_ladybug() -> Any:

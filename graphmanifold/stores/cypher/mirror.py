@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graphmanifold._core.difference import positions_in
+from graphmanifold._state import Delta, Snapshot
+from graphmanifold._state.properties import Part
 from graphmanifold.stores.cypher.columns import to_arrow, type_of
 from graphmanifold.stores.cypher.engine import Engine
 from graphmanifold.stores.cypher.query import run_query
 from graphmanifold.stores.cypher.tables import Tables
-from graphmanifold.values import Delta, Snapshot
-from graphmanifold.values.columns import Part
-from graphmanifold.values.difference import places_in
 
 
 class Mirror:
@@ -55,7 +55,7 @@ class Mirror:
 
 def _difference(old: Snapshot, new: Snapshot) -> list[Delta]:
     """The change of structure, and then one of each property. After a rollback, old ids can be among the added."""
-    ids, places = new.vertices.ids, places_in(new.vertices.ids, old.vertices.ids)
+    ids, places = new.vertices.ids, positions_in(new.vertices.ids, old.vertices.ids)
     kept, fresh = np.flatnonzero(places >= 0), np.flatnonzero(places < 0)
     is_rewired = places < 0
     if old.arcs is not new.arcs:

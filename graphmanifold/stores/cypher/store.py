@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graphmanifold._core.inputs.parameters import check_flag
+from graphmanifold._state import Snapshot
 from graphmanifold.errors import GraphExistsError, GraphNotFoundError, InputTypeError, StoreError
-from graphmanifold.inputs.parameters import check_flag
 from graphmanifold.stores.cypher.engine import Engine, import_ladybug
 from graphmanifold.stores.cypher.query import run_query
 from graphmanifold.stores.cypher.tables import Tables
 from graphmanifold.stores.logged import Commit, LoggedStore
 from graphmanifold.stores.records import FORMAT, check_format, pieces_of
-from graphmanifold.values import Snapshot
 
 _OURS = "NEIGHBOR", "Point", "GraphPiece"
 _PIECE = 2**17

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from graphmanifold._state import Delta, Snapshot, Vertices
 from graphmanifold.errors import StoreError
 from graphmanifold.stores.cypher.columns import MIXED, column_names, declared, fits, quoted, to_arrow, type_of
 from graphmanifold.stores.cypher.engine import Engine
-from graphmanifold.values import Delta, Snapshot, Vertices
 
 WIDEST = 128
 """Dense points of up to so many columns are shown, as `coordinates`."""

@@ -11,7 +11,7 @@ from sklearn import manifold
 from sklearn.base import clone
 
 import graphmanifold as gm
-from graphmanifold.geodesics import AllPairs, FromSources, shortest_paths
+from graphmanifold._algorithms.shortest_paths import AllPairs, FromSources, shortest_paths
 from tests.benchmarks.data import curved, roll
 from tests.benchmarks.harness import Agreement, Row, Script, best_jobs, best_time, peak_bytes
 from tests.streams.probes import held_bytes

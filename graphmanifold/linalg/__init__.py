@@ -1,5 +1,0 @@
-"""The eigensolver that all embedders share, and the sparse factorisation under it."""
-
-from graphmanifold.linalg.eigen import Eigenpairs, largest_eigenpairs, smallest_eigenpairs
-
-__all__ = ["Eigenpairs", "largest_eigenpairs", "smallest_eigenpairs"]

@@ -1,5 +1,0 @@
-"""Exact search in low dimension, on a balanced kd-tree."""
-
-from graphmanifold.search.kdtree.search import TreeSearch
-
-__all__ = ["TreeSearch"]
