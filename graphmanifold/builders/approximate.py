@@ -10,11 +10,12 @@ from graphmanifold._core.inputs.parameters import check_integer, check_number
 from graphmanifold._runtime.threads import use_threads
 from graphmanifold._search import Points
 from graphmanifold._search.approximate import ApproximatePoints
-from graphmanifold.builders.base import Builder, check_is_builder, run_builder
+from graphmanifold.builders.base import Builder, built_in, check_is_builder, run_builder
 from graphmanifold.builders.default import TakesBuilder, default_builder
 from graphmanifold.builders.knn import KNN
 
 
+@built_in(updater=None)
 class Approximate(TakesBuilder, Builder, stored_name="Approximate"):
     """Another builder, with an approximate search for the nearest points. It needs the `ann` extra.
 

@@ -1,14 +1,24 @@
 """What every builder is."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from graphmanifold._core import Arcs
 from graphmanifold._search import Points
+from graphmanifold.builders._updating.updater import Updater
 from graphmanifold.errors import InputError, InputTypeError
+
+
+class _BuiltIn(NamedTuple):
+    """What a built-in builder declares, with the two methods for which the declaration holds."""
+
+    build: Callable[..., Any]
+    choose: Callable[..., Any]
+    updater: type[Updater] | None
 
 
 class Builder(BaseEstimator, ABC):
@@ -31,6 +41,7 @@ class Builder(BaseEstimator, ABC):
     """
 
     stored_name: ClassVar[str]
+    _built_in: ClassVar[_BuiltIn | None] = None
 
     def __init_subclass__(cls, stored_name: str | None = None, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -53,6 +64,36 @@ class Builder(BaseEstimator, ABC):
         return attach_beside_nearest(points, arcs, queries)
 
 
+BuilderClass = TypeVar("BuilderClass", bound=type[Builder])
+
+
+def built_in(updater: type[Updater] | None) -> Callable[[BuilderClass], BuilderClass]:
+    """Declare that a builder's arcs need no check, and name the updater that follows its changes."""
+
+    def declare(kind: BuilderClass) -> BuilderClass:
+        kind._built_in = _BuiltIn(kind.build, kind.choose, updater)
+        return kind
+
+    return declare
+
+
+def _declaration_of(builder: Builder) -> _BuiltIn | None:
+    """The declaration of `built_in`. It does not hold for a subclass that overrides `build` or `choose`."""
+    kind = type(builder)
+    declared = kind._built_in
+    if declared is not None and kind.build is declared.build and kind.choose is declared.choose:
+        return declared
+    return None
+
+
+def updater_of(builder: Builder) -> type[Updater] | None:
+    """The updater that follows changes under a builder, or None if every change is a rebuild."""
+    declared = _declaration_of(builder)
+    if declared is None or declared.updater is None or not declared.updater.can_follow(builder):
+        return None
+    return declared.updater
+
+
 def attach_beside_nearest(points: Points, arcs: Arcs, queries: Points) -> Arcs:
     nearest = points.nearest_to(queries, 1).rows.ravel()
     around = arcs.take(nearest)
@@ -69,7 +110,7 @@ def check_is_builder(builder: Any) -> Builder:
 def run_builder(builder: Builder, points: Points) -> Arcs:
     """Build. The arcs of a user's builder are checked, since kernels trust every row that they are given."""
     arcs = builder.build(points)
-    if not type(builder).build.__module__.startswith(f"{__package__}."):
+    if _declaration_of(builder) is None:
         check_arcs(arcs, len(points), len(points), f"{type(builder).__name__}.build")
         if np.any(loops := arcs.sources == arcs.targets):
             raise InputError(f"{type(builder).__name__}.build gave row {arcs.targets[loops][0]} an arc to itself.")

@@ -8,12 +8,38 @@ from sklearn.base import clone
 from graphmanifold._algorithms.spanning_tree import spanning_forest
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_number
+from graphmanifold._costs import updates
 from graphmanifold._search import Points
 from graphmanifold._search.dynamic import DynamicPoints
 from graphmanifold.builders._updating import Links, Updater
-from graphmanifold.builders.base import Builder
+from graphmanifold.builders.base import Builder, built_in
 
 
+class EpsilonUpdater(Updater):
+    worthwhile = updates.EPSILON_BATCH
+
+    @classmethod
+    def can_follow(cls, builder: "Epsilon") -> bool:
+        return builder.radius is not None
+
+    def __init__(self, builder: "Epsilon", live: DynamicPoints, arcs: Arcs) -> None:
+        self.live, self.radius, self.links = live, builder._radius(live.points), Links(arcs, tags=0)
+
+    def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
+        self.live.remove(removed)
+        self.live.revive(added)
+        self.links.admit(len(self.live))
+        self.links.remove(*self.links.around(removed)[:2])
+        if len(added):
+            u, v, lengths = self.live.near(added, self.radius)
+            self.links.add(u[u > v], v[u > v], lengths[u > v])
+        return self.links.take_touched()
+
+    def arcs_of(self, slots: np.ndarray) -> Arcs:
+        return self.links.arcs_of(slots)
+
+
+@built_in(updater=EpsilonUpdater)
 class Epsilon(Builder, stored_name="Epsilon"):
     """An edge for every pair whose length is at most `radius`.
 
@@ -56,23 +82,3 @@ class Epsilon(Builder, stored_name="Epsilon"):
 
     def _radius(self, points: Points) -> float:
         return check_number("radius", self.choose(points).radius)
-
-
-class EpsilonUpdater(Updater):
-    worthwhile = 1 / 40
-
-    def __init__(self, builder: Epsilon, live: DynamicPoints, arcs: Arcs) -> None:
-        self.live, self.radius, self.links = live, builder._radius(live.points), Links(arcs, tags=0)
-
-    def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
-        self.live.remove(removed)
-        self.live.revive(added)
-        self.links.admit(len(self.live))
-        self.links.remove(*self.links.around(removed)[:2])
-        if len(added):
-            u, v, lengths = self.live.near(added, self.radius)
-            self.links.add(u[u > v], v[u > v], lengths[u > v])
-        return self.links.take_touched()
-
-    def arcs_of(self, slots: np.ndarray) -> Arcs:
-        return self.links.arcs_of(slots)

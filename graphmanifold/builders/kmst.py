@@ -6,13 +6,29 @@ from graphmanifold._algorithms.spanning_tree import spanning_forest
 from graphmanifold._core import Arcs
 from graphmanifold._core.difference import Edges
 from graphmanifold._core.inputs.parameters import check_integer
+from graphmanifold._costs import updates
 from graphmanifold._runtime.progress import progress
 from graphmanifold._search import Points
 from graphmanifold._search.dynamic import DynamicPoints
 from graphmanifold.builders._updating import Forests, Updater
-from graphmanifold.builders.base import Builder
+from graphmanifold.builders.base import Builder, built_in
 
 
+class KMSTUpdater(Updater):
+    worthwhile = updates.KMST_BATCH
+
+    def __init__(self, builder: "KMST", live: DynamicPoints, arcs: Arcs) -> None:
+        self.forests = Forests(live, spanning_forests(live.points, int(builder.k)), int(builder.k))
+
+    def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
+        self.forests.update(added, removed)
+        return self.forests.links.take_touched()
+
+    def arcs_of(self, slots: np.ndarray) -> Arcs:
+        return self.forests.links.arcs_of(slots)
+
+
+@built_in(updater=KMSTUpdater)
 class KMST(Builder, stored_name="KMST"):
     """The union of k trees, each the minimum spanning forest of the pairs that the earlier ones left.
 
@@ -56,17 +72,3 @@ def spanning_forests(points: Points, k: int) -> list[Edges]:
             trees.append(spanning_forest(points, nearest, without=taken))
             advance(1)
     return trees
-
-
-class KMSTUpdater(Updater):
-    worthwhile = 1 / 600
-
-    def __init__(self, builder: KMST, live: DynamicPoints, arcs: Arcs) -> None:
-        self.forests = Forests(live, spanning_forests(live.points, int(builder.k)), int(builder.k))
-
-    def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
-        self.forests.update(added, removed)
-        return self.forests.links.take_touched()
-
-    def arcs_of(self, slots: np.ndarray) -> Arcs:
-        return self.forests.links.arcs_of(slots)

@@ -5,12 +5,40 @@ import numpy as np
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_flag, check_integer
 from graphmanifold._core.order import NO_NEIGHBOR
+from graphmanifold._costs import updates
 from graphmanifold._search import NeighborLists, Points
 from graphmanifold._search.dynamic import DynamicPoints
 from graphmanifold.builders._updating import NearestTable, RebuildNeeded, Updater
-from graphmanifold.builders.base import Builder
+from graphmanifold.builders.base import Builder, built_in
 
 
+class KNNUpdater(Updater):
+    worthwhile = updates.KNN_BATCH
+
+    def __init__(self, builder: "KNN", live: DynamicPoints, arcs: Arcs) -> None:
+        self.mutual, k = builder.mutual, int(builder.k)
+        if k >= live.living:
+            raise RebuildNeeded
+        known = None if self.mutual else NeighborLists(arcs.targets.reshape(-1, k), arcs.lengths.reshape(-1, k))
+        self.live, self.table = live, NearestTable(live, k, known)
+
+    def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
+        self.live.remove(removed)
+        self.live.revive(added)
+        stale = self.table.stale(added, removed)
+        before = self.table.rows[stale]
+        self.table.renew(stale)
+        if not self.mutual:
+            return stale
+        chosen = np.concatenate([before, self.table.rows[stale]]).ravel()  # they may gain or lose their way back
+        return np.concatenate([stale, chosen[chosen != NO_NEIGHBOR]])
+
+    def arcs_of(self, slots: np.ndarray) -> Arcs:
+        arcs = self.table.arcs_of(slots)
+        return arcs.where(self.table.lists(arcs.targets, slots[arcs.sources], self.table.k)) if self.mutual else arcs
+
+
+@built_in(updater=KNNUpdater)
 class KNN(Builder, stored_name="KNN"):
     """Arcs from each point to its k nearest. The graph may be disconnected, and may hold short circuits.
 
@@ -50,29 +78,3 @@ class KNN(Builder, stored_name="KNN"):
         rows, places = np.unique(nearest.targets, return_inverse=True)
         reach = points.nearest_other(rows, min(self.k, len(points))).lengths[:, -1]
         return nearest.where((nearest.ranks == 0) | (nearest.lengths < reach[places]))
-
-
-class KNNUpdater(Updater):
-    worthwhile = 1 / 40
-
-    def __init__(self, builder: KNN, live: DynamicPoints, arcs: Arcs) -> None:
-        self.mutual, k = builder.mutual, int(builder.k)
-        if k >= live.living:
-            raise RebuildNeeded
-        known = None if self.mutual else NeighborLists(arcs.targets.reshape(-1, k), arcs.lengths.reshape(-1, k))
-        self.live, self.table = live, NearestTable(live, k, known)
-
-    def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
-        self.live.remove(removed)
-        self.live.revive(added)
-        stale = self.table.stale(added, removed)
-        before = self.table.rows[stale]
-        self.table.renew(stale)
-        if not self.mutual:
-            return stale
-        chosen = np.concatenate([before, self.table.rows[stale]]).ravel()  # they may gain or lose their way back
-        return np.concatenate([stale, chosen[chosen != NO_NEIGHBOR]])
-
-    def arcs_of(self, slots: np.ndarray) -> Arcs:
-        arcs = self.table.arcs_of(slots)
-        return arcs.where(self.table.lists(arcs.targets, slots[arcs.sources], self.table.k)) if self.mutual else arcs

@@ -18,6 +18,11 @@ class Updater(ABC):
     worthwhile: ClassVar[float]
     """The largest batch, as a share of the points, for which updating was measured to beat a rebuild."""
 
+    @classmethod
+    def can_follow(cls, builder: Any) -> bool:
+        """Whether a builder's parameters are settled. One that is still chosen from the points needs a rebuild."""
+        return True
+
     @abstractmethod
     def __init__(self, builder: Any, live: DynamicPoints, arcs: Arcs) -> None: ...
 

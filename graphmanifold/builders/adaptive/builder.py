@@ -12,9 +12,10 @@ from graphmanifold._search import NeighborLists, Points
 from graphmanifold.builders._updating import Updater
 from graphmanifold.builders.adaptive.flatness import adapted_sizes, flatness
 from graphmanifold.builders.adaptive.updater import AdaptiveUpdater
-from graphmanifold.builders.base import Builder
+from graphmanifold.builders.base import Builder, built_in
 
 
+@built_in(updater=AdaptiveUpdater)
 class AdaptiveK(Builder, stored_name="AdaptiveK"):
     """Fewer neighbours where the manifold bends, and more where it is flat. Under `HessianLLE` this is VK-HLLE.
 

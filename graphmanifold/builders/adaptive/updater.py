@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from graphmanifold._core import Arcs
+from graphmanifold._costs import updates
 from graphmanifold._search.dynamic import DynamicPoints, with_capacity
 from graphmanifold.builders._updating import NearestTable, RebuildNeeded, Updater
 from graphmanifold.builders.adaptive.flatness import adapted_sizes, flatness
 
 
 class AdaptiveUpdater(Updater):
-    worthwhile = 1 / 100
+    worthwhile = updates.ADAPTIVE_K_BATCH
 
     def __init__(self, builder: Any, live: DynamicPoints, arcs: Arcs) -> None:
         self.live, self.k, self.sizes = live, int(builder.k), arcs.sizes

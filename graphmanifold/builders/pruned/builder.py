@@ -9,7 +9,7 @@ from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_flag, check_integer
 from graphmanifold._search import Points
 from graphmanifold.builders._updating import Updater
-from graphmanifold.builders.base import Builder
+from graphmanifold.builders.base import Builder, built_in
 from graphmanifold.builders.dimension import intrinsic_dimension
 from graphmanifold.builders.pruned.closure import reachable_from_first
 from graphmanifold.builders.pruned.rule import TRUSTED, prune
@@ -20,6 +20,7 @@ _PLENTY = 100_000
 """From this many points on, wide patches gain little, and their matrices outgrow memory."""
 
 
+@built_in(updater=PrunedUpdater)
 class PrunedKNN(Builder, stored_name="PrunedKNN"):
     """Nearest neighbours that can be reached along the manifold. Always connected, and nearly free of short circuits.
 

@@ -13,6 +13,7 @@ from graphmanifold._algorithms.spanning_tree import spanning_forest
 from graphmanifold._core import Arcs
 from graphmanifold._core.csr import CSR
 from graphmanifold._core.difference import Edges
+from graphmanifold._costs import updates
 from graphmanifold._runtime.jit import index, int32, kernel
 from graphmanifold._search import NeighborLists
 from graphmanifold._search.dynamic import DynamicPoints, with_capacity
@@ -24,7 +25,11 @@ _REJECTED = 2**30
 
 
 class PrunedUpdater(Updater):
-    worthwhile = 1 / 500
+    worthwhile = updates.PRUNED_KNN_BATCH
+
+    @classmethod
+    def can_follow(cls, builder: Any) -> bool:
+        return builder.k is not None
 
     def __init__(self, builder: Any, live: DynamicPoints, arcs: Arcs) -> None:
         self.live, (self.k, self.mutual), n = live, builder.settings(live.points), len(live)
