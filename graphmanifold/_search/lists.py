@@ -1,6 +1,7 @@
 """What a search for the nearest points fills in, and whom it must pass over."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +22,40 @@ class NeighborLists(NamedTuple):
 
     rows: np.ndarray
     lengths: np.ndarray
+
+
+class Pairs(NamedTuple):
+    """Pairs of a query and a point with their lengths, in no order."""
+
+    sources: np.ndarray
+    targets: np.ndarray
+    lengths: np.ndarray
+
+    @classmethod
+    def empty(cls, size: int) -> "Pairs":
+        """Room for `size` pairs."""
+        return cls(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size))
+
+    @classmethod
+    def joined(cls, pieces: Iterable["Pairs"]) -> "Pairs":
+        """The pairs of one or more pieces, one after another."""
+        return cls(*map(np.concatenate, zip(*pieces, strict=True)))
+
+    def where(self, keep: np.ndarray | slice) -> "Pairs":
+        """The pairs that a mask or a slice selects."""
+        return Pairs(self.sources[keep], self.targets[keep], self.lengths[keep])
+
+    def within(self, radii: np.ndarray) -> "Pairs":
+        """The pairs that are no longer than the radius of their source."""
+        return self.where(self.lengths <= radii[self.sources])
+
+    def reversed(self) -> "Pairs":
+        """Each pair from its other end."""
+        return Pairs(self.targets, self.sources, self.lengths)
+
+
+Keep: TypeAlias = Callable[[Pairs], None]
+"""Takes the result of a range search piece by piece, on any thread. It raises to stop a search that finds too much."""
 
 
 def entries(lists: NeighborLists) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

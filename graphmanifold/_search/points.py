@@ -9,15 +9,16 @@ from scipy import sparse
 from graphmanifold._core.arcs import Arcs
 from graphmanifold._core.csr import read_only
 from graphmanifold._core.inputs.tables import Table
-from graphmanifold._core.order import NO_NEIGHBOR
 from graphmanifold._runtime.memory import require_memory
 from graphmanifold._runtime.threads import run_chunks
+from graphmanifold._search.arguments import check_radii
 from graphmanifold._search.copies import first_equal_rows
 from graphmanifold._search.formulas import Squares
 from graphmanifold._search.kdtree import TreeSearch
 from graphmanifold._search.lazy import UnitRows
 from graphmanifold._search.lists import NeighborLists, empty_lists, excluding
 from graphmanifold._search.metrics import Coordinates, Metric, Minkowski, Quadratic, make_metric
+from graphmanifold._search.ranges import arcs_within
 from graphmanifold._search.stretched import StretchedSearch
 from graphmanifold._search.tiles import TileSearch
 from graphmanifold._search.tiles.tasks import TaskSearch
@@ -143,41 +144,15 @@ class Points:
             self.search.nearest(self.coordinates[rows], exclusions, lists, order, labels is not self._rows)
         return lists
 
-    def within(self, radius: float) -> Arcs:
-        """The arcs between all pairs of length at most `radius`. Refused if they cannot fit in memory."""
-        n, count = len(self), 0
-        pieces = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))]
+    def within(self, radius: float | np.ndarray) -> Arcs:
+        """The arcs from each point to the others within its radius. Refused if they cannot fit in memory."""
+        radii = check_radii(radius, len(self))
+        return arcs_within(self, None, radii)
 
-        def require(arcs: float, size: int) -> None:
-            what = f"radius={radius:g} makes about {arcs / 2:,.0f} edges among {n:,} points, which"
-            require_memory(arcs * size, what, "Use a smaller radius, or KNN or KMST, whose size is bounded.")
-
-        def keep(sources: np.ndarray, targets: np.ndarray, lengths: np.ndarray) -> None:
-            nonlocal count
-            count += len(sources)
-            require(count, 28)  # the sample may have missed a dense clump
-            pieces.append((sources, targets, lengths))
-
-        if n > 1:
-            sample = np.random.default_rng(0).integers(n, size=min(n // 16 + 1, 256))
-            others = np.random.default_rng(1).integers(n, size=(len(sample), min(n // 16 + 1, 512)))
-            usual = n * float(np.mean((self.lengths(sample[:, None], others) <= radius) & (sample[:, None] != others)))
-            require(n * usual, 44)
-            self.search.all_within(radius, max(usual, 16), keep)
-        return Arcs.from_pairs(n, *map(np.concatenate, zip(*pieces, strict=True)))
-
-    def within_of(self, queries: Self, radius: float) -> Arcs:
-        """The arcs from each query to the points within a radius of it."""
-        if not len(self) or not len(queries):
-            return Arcs.empty(len(queries))
-        pieces, rows, k = [], np.arange(len(queries)), 16
-        while len(rows):
-            lists = self.nearest_to(queries.take(rows), k, radius)
-            is_cut = (lists.rows[:, -1] != NO_NEIGHBOR) & (k < len(self))
-            arcs = Arcs.from_lists(lists.rows[~is_cut], lists.lengths[~is_cut])
-            pieces.append((rows[~is_cut][arcs.sources], arcs.targets, arcs.lengths))
-            rows, k = rows[is_cut], 4 * k
-        return Arcs.from_pairs(len(queries), *map(np.concatenate, zip(*pieces, strict=True)))
+    def within_of(self, queries: Self, radius: float | np.ndarray) -> Arcs:
+        """The arcs from each query to the points within its radius."""
+        radii = check_radii(radius, len(queries))
+        return arcs_within(self, queries, radii)
 
     def originals(self) -> np.ndarray:
         """For each point, the first of its copies: the points at length zero from it."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphmanifold._search.lists import Exclusions, NeighborLists
+from graphmanifold._search.lists import Exclusions, Keep, NeighborLists
 from graphmanifold._search.metrics import Quadratic
 from graphmanifold._search.tiles import TileSearch
 
@@ -33,12 +33,14 @@ class StretchedSearch(TileSearch):
 
         self._measure(shortlist, self._key, queries, exclusions, lists)
 
-    def all_within(self, radius: float, usual: float, keep: Callable[..., None]) -> None:
-        def measure(u: np.ndarray, v: np.ndarray, _: np.ndarray) -> None:
-            lengths = self.metric.pairs(self.points, u, self.points, v)
-            keep(*(array[lengths <= radius] for array in (u, v, lengths)))
+    def all_within(self, radii: np.ndarray, usual: float, keep: Keep) -> None:
+        self.inner.all_within(self._key(radii), usual, self._measuring(self.points, radii, keep))
 
-        self.inner.all_within(self._key(radius), usual, measure)
+    def within(self, queries: np.ndarray, radii: np.ndarray, usual: float, keep: Keep) -> None:
+        self.inner.within(self._images(queries), self._key(radii), usual, self._measuring(queries, radii, keep))
+
+    def _measuring(self, queries: np.ndarray, radii: np.ndarray, keep: Keep) -> Keep:
+        return lambda pairs: keep(self._measured(queries, pairs.sources, pairs.targets).within(radii))
 
     def _images(self, points: np.ndarray) -> np.ndarray:
         return np.subtract(points, self.centre, dtype=np.float64) @ self.factor

@@ -1,7 +1,5 @@
 """The kd-tree's searches, on threads."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import sparse
 
@@ -9,9 +7,10 @@ from graphmanifold._core.inputs.tables import Matrix
 from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search.formulas import Formula, ceiling
 from graphmanifold._search.kdtree.descent import MIXED, descend_all, label_nodes
+from graphmanifold._search.kdtree.ranges import search_ranges
 from graphmanifold._search.kdtree.sweep import make_pool, sweep_nearest, sweep_within
 from graphmanifold._search.kdtree.tree import LEAF, build_tree
-from graphmanifold._search.lists import Exclusions, NeighborLists, empty_lists, excluding
+from graphmanifold._search.lists import Exclusions, Keep, NeighborLists, Pairs, empty_lists, excluding
 
 _SWEEP_UP_TO = 200
 """The largest k for the sweep, whose ranking is quadratic in k."""
@@ -68,9 +67,30 @@ class TreeSearch:
         run_chunks(work, self.leaves, min(2**13 // (k + 8), max(self.leaves // 8, 32)), "Searching")
         return lists
 
-    def all_within(self, radius: float, usual: float, keep: Callable[..., None]) -> None:
-        """Pass the arcs within a radius to `keep`, piece by piece. A point has about `usual` of them."""
+    def all_within(self, radii: np.ndarray, usual: float, keep: Keep) -> None:
+        """Pass to `keep` the arcs from each point to the others within its radius. A point has about `usual`."""
+        if radii.min() == radii.max():
+            self._sweep_within(float(radii[0]), usual, keep)
+        else:
+            self._ranges(self.points, self.order, radii, usual, lambda pairs: keep(_without_loops(pairs)))
 
+    def within(self, queries: Matrix, radii: np.ndarray, usual: float, keep: Keep) -> None:
+        """Pass to `keep` the arcs from each query to the points within its radius. A query has about `usual`."""
+        self._ranges(plain(queries), np.arange(len(radii), dtype=np.int32), radii, usual, keep)
+
+    def _ranges(self, queries: np.ndarray, order: np.ndarray, radii: np.ndarray, usual: float, keep: Keep) -> None:
+        def work(start: int, stop: int) -> None:
+            room = int((stop - start) * usual) + LEAF
+            while start < stop:
+                found = Pairs.empty(room)
+                done, count = search_ranges(self.formula, self.tree, queries, order[start:stop], radii, found)
+                keep(Pairs(*(array[:count].copy() for array in found)))
+                start += done
+                room = min(2 * room, max(room, len(self.order) + LEAF))  # until any one query fits
+
+        run_chunks(work, len(order), 2**16 / usual, "Searching")
+
+    def _sweep_within(self, radius: float, usual: float, keep: Keep) -> None:
         def work(first: int, last: int) -> None:
             capacity, room = 8192, int((last - first) * LEAF * (usual + 1) * 1.25)
             while True:
@@ -78,7 +98,7 @@ class TreeSearch:
                 pool = make_pool(self.tree, capacity)
                 count = sweep_within(self.formula, self.tree, first, last, radius, pool, found)
                 if 0 <= count < room:
-                    return keep(*(array[:count] for array in found))
+                    return keep(Pairs(*found).where(slice(count)))
                 capacity, room = (8 * capacity, room) if count < 0 else (capacity, count + 1)
 
         run_chunks(work, self.leaves, int(2**12 / (usual + 8)), "Searching")
@@ -88,6 +108,10 @@ class TreeSearch:
         queries = np.arange(len(rows), dtype=np.int32)
         exclusions = excluding(self.rows, rows)
         return descend_all(self.formula, self.tree, self.unlabelled, self.points[rows], queries, exclusions, lists)
+
+
+def _without_loops(pairs: Pairs) -> Pairs:
+    return pairs.where(pairs.sources != pairs.targets)
 
 
 def plain(points: Matrix) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy import sparse
 from graphmanifold._core.order import NO_NEIGHBOR
 from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search.formulas import Absolutes, Squares
-from graphmanifold._search.lists import Exclusions, NeighborLists, empty_lists, entries, excluding
+from graphmanifold._search.lists import Exclusions, Keep, NeighborLists, Pairs, empty_lists, entries, excluding
 from graphmanifold._search.metrics import Coordinates, Function, Metric, Minkowski
 from graphmanifold._search.tiles.bounds import Lengths, Products, Side
 from graphmanifold._search.tiles.scan import Tile, keep_lowest, offer_pairs, pairs_within
@@ -89,24 +89,43 @@ class TileSearch:
             self._redo(queries[doubted], exclusions.of(doubted), redone)
             lists.rows[doubted], lists.lengths[doubted] = redone
 
-    def all_within(self, radius: float, usual: float, keep: Callable[..., None]) -> None:
-        """Pass the arcs within a radius to `keep`, piece by piece."""
-        bounds, radii = self._quick, np.full(self.n, radius)
-        if (
-            isinstance(bounds, Products)
-            and bounds.error * np.quantile(bounds.points.halves, 0.9) > bounds.key(radii[:1])[0] / 8
-        ):
-            bounds = self._fine
-        limits, exclusions = bounds.key(radii), excluding(self.rows, self.rows)
+    def all_within(self, radii: np.ndarray, usual: float, keep: Keep) -> None:
+        """Pass to `keep` the arcs from each point to the others within its radius."""
+        bounds = self._bounds_for(radii)
+        limits = bounds.key(radii)
+        exclusions = excluding(self.rows, self.rows)
+
+        def scan(tile: Tile) -> None:
+            # Each pair is measured once, so on the diagonal too it must pass if either end has it within its radius.
+            u, v = pairs_within(tile._replace(mirror=True), limits, exclusions)
+            pairs = self._measured(self.points, u[u < v], v[u < v])
+            keep(Pairs.joined([pairs.within(radii), pairs.reversed().within(radii)]))
+
+        self._each_tile(bounds, bounds.points, scan)
+
+    def within(self, queries: Coordinates, radii: np.ndarray, usual: float, keep: Keep) -> None:
+        """Pass to `keep` the arcs from each query to the points within its radius."""
+        bounds = self._bounds_for(radii)
+        limits = bounds.key(radii)
+        exclusions = excluding(self.rows, np.full(len(radii), -1))
 
         def scan(tile: Tile) -> None:
             u, v = pairs_within(tile, limits, exclusions)
-            u, v = u[u < v], v[u < v]
-            lengths = self.metric.pairs(self.points, u, self.points, v)
-            u, v, lengths = (array[lengths <= radius] for array in (u, v, lengths))
-            keep(np.concatenate([u, v]), np.concatenate([v, u]), np.concatenate([lengths, lengths]))
+            keep(self._measured(queries, u, v).within(radii))
 
-        self._each_tile(bounds, bounds.points, scan)
+        self._each_tile(bounds, bounds.side(queries), scan)
+
+    def _bounds_for(self, radii: np.ndarray) -> Bounds:
+        """The quick bounds, unless their rounding is so large beside a typical radius that they rule out little."""
+        bounds = self._quick
+        if not isinstance(bounds, Products):
+            return bounds
+        typical = np.quantile(radii, [0.5], method="lower")
+        is_too_coarse = bounds.error * np.quantile(bounds.points.halves, 0.9) > bounds.key(typical)[0] / 8
+        return self._fine if is_too_coarse else bounds
+
+    def _measured(self, queries: Coordinates, u: np.ndarray, v: np.ndarray) -> Pairs:
+        return Pairs(u, v, self.metric.pairs(queries, u, self.points, v))
 
     def candidates(self, queries: Coordinates, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(query, row) for at least the pairs within the row's reach."""

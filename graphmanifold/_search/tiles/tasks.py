@@ -4,14 +4,13 @@ A task runs the local search between two blocks of rows. The lists of a block pa
 last lengths as the radius, so only lists travel back and nothing is ever n × n.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from graphmanifold._core.inputs.tables import Table
 from graphmanifold._runtime.threads import use_threads
-from graphmanifold._search.lists import Exclusions, NeighborLists, empty_lists, entries, excluding
+from graphmanifold._search.lists import Exclusions, Keep, NeighborLists, Pairs, empty_lists, entries, excluding
 from graphmanifold._search.metrics import Coordinates, Metric
 from graphmanifold._search.tiles.scan import offer_pairs
 from graphmanifold._search.tiles.search import TileSearch
@@ -50,16 +49,19 @@ class TaskSearch(TileSearch):
         for span, found in zip(spans, compute(*chains), strict=True):
             lists.rows[span], lists.lengths[span] = found
 
-    def all_within(self, radius: float, usual: float, keep: Callable[..., None]) -> None:
+    def all_within(self, radii: np.ndarray, usual: float, keep: Keep) -> None:
         """One band of tasks at a time, so that `keep` can refuse too many arcs before all are made."""
         from dask import compute, delayed
 
+        starts = range(0, self.n, self.height)
+        spans = [radii[start : start + self.height] for start in starts]
         for i, block in enumerate(self.blocks):
-            band = [delayed(_within)(self.metric, block, other, radius) for other in self.blocks[i:]]
-            for j, (u, v, lengths) in enumerate(compute(*band), i):
-                u, v = u + i * self.height, v + j * self.height
-                u, v, lengths = u[u < v], v[u < v], lengths[u < v]
-                keep(np.concatenate([u, v]), np.concatenate([v, u]), np.concatenate([lengths, lengths]))
+            later = range(i, len(starts))
+            band = [delayed(_within)(self.metric, block, spans[i], self.blocks[j], spans[j]) for j in later]
+            for j, (u, v, lengths) in zip(later, compute(*band), strict=True):
+                pairs = Pairs(u + starts[i], v + starts[j], lengths)
+                pairs = pairs.where(pairs.sources < pairs.targets)
+                keep(Pairs.joined([pairs.within(radii), pairs.reversed().within(radii)]))
 
 
 def _compact(exclusions: Exclusions, span: slice) -> tuple[np.ndarray, ...]:
@@ -100,11 +102,18 @@ def _visit(
     return lists
 
 
-def _within(metric: Metric, queries: Coordinates, block: Coordinates, radius: float) -> tuple[np.ndarray, ...]:
-    search, pieces = TileSearch(metric, block), []
+def _within(
+    metric: Metric, queries: Coordinates, query_radii: np.ndarray, block: Coordinates, radii: np.ndarray
+) -> Pairs:
+    """The pairs between two blocks that are within the radius of either end."""
+    pieces = [Pairs.empty(0)]
+
+    def keep_the_rest(found: Pairs) -> None:
+        pairs = found.reversed()
+        pieces.append(pairs.where(pairs.lengths > query_radii[pairs.sources]))
+
     with use_threads(1):
-        for start in range(0, len(queries), search.size):
-            u, v = search.candidates(queries[start : start + search.size], np.full(len(block), radius))
-            lengths = metric.pairs(queries, u + np.int32(start), block, v) if len(u) else np.empty(0)
-            pieces.append([array[lengths <= radius] for array in (u + np.int32(start), v, lengths)])
-    return tuple(map(np.concatenate, zip(*pieces, strict=True)))
+        TileSearch(metric, block).within(queries, np.array(query_radii), 0, pieces.append)
+        if radii.max() > query_radii.min():
+            TileSearch(metric, queries).within(block, np.array(radii), 0, keep_the_rest)
+    return Pairs.joined(pieces)
