@@ -17,7 +17,9 @@ from tests.streams.test_embedders import assert_is_a_fresh_fit, every_method, st
 from tests.streams.test_updaters import each_kind
 
 SOURCE = str(Path(gm.__file__).parent)
-LAYERS = tuple(f"{SOURCE}/{name}" for name in ("builders", "search", "values", "geodesics", "embedding", "linalg"))
+LAYERS = tuple(
+    f"{SOURCE}/{name}" for name in ("builders", "embedding", "_search", "_core", "_state", "_algorithms", "_linalg")
+)
 
 
 def fail_at(call, moment, error=KeyboardInterrupt):
