@@ -1,41 +1,33 @@
-"""Breadth-first layers, which measure how thick a graph is, and which cut it for nested dissection."""
+"""Nested dissection (George): cut a graph in two by a small set of vertices, and order that separator last.
 
+Eliminating vertices in such an order fills in few edges. As in George and Liu's automatic nested dissection, the
+separator is a breadth-first layer, less its vertices that touch only one side. Ours is the thinnest layer near the
+middle, not the middle one. `flow_separators` has a slower bisection with smaller separators.
+"""
+
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from graphmanifold._runtime.jit import index, kernel
-from graphmanifold._runtime.simd import prefetch
+from graphmanifold._algorithms.breadth_first import SEARCHED, UNSEEN, pattern, sort_into_layers
+from graphmanifold._core.csr import CSR
+from graphmanifold._runtime.jit import kernel
 from graphmanifold._runtime.threads import run_chunks
 
-_LEAF = 40
-_CUT = 255
-"""The stamp of a vertex in a separator. Walks stamp with lower numbers, so none enters a separator."""
+LEFT = SEARCHED
+RIGHT = SEARCHED + 1
+SEPARATOR = 255
+"""The stamps of a part that is being cut. A separator keeps its stamp, which shuts the later searches in their parts."""
 
-
-class Layers(NamedTuple):
-    """A breadth-first walk from the rim of a graph."""
-
-    order: np.ndarray
-    depth: int
-    width: int
-    """The most vertices in one layer. Each layer is a separator, so this predicts how much elimination fills in."""
-
-    @property
-    def elimination_work(self) -> float:
-        """Roughly the multiplications in a Cholesky factorisation. The factors are fitted to measurements."""
-        n = len(self.order)
-        return min(2.0 * self.width**3 + 30.0 * n * self.width**0.5, n**3 / 6)
-
-
-def layers(matrix: sparse.csr_array) -> Layers:
-    """Walk the pattern of a symmetric matrix."""
-    n = matrix.shape[0]
-    order, ends = np.arange(n, dtype=np.int32), np.empty(2 * n, np.int32)
-    depth = _walk_from_rim(*_pattern(matrix), order, np.empty(n + 1, np.int32), ends, np.zeros(n, np.uint8))
-    sizes = np.diff(ends[:depth], prepend=0)
-    return Layers(order, int(np.count_nonzero(sizes)), int(sizes.max()))
+_LEAF_SIZE = 40
+"""A part this small is not cut: for a factorisation, it is one dense block."""
+_LEAST_TENTHS = 3
+"""A central layer has this many tenths of the part on each side, itself included, which keeps the tree shallow."""
+_ARCS_PER_TASK = 2**18
+_MOST_TASKS = 16
 
 
 class Dissection(NamedTuple):
@@ -50,96 +42,109 @@ class Dissection(NamedTuple):
     stops: np.ndarray
 
 
-def dissect(matrix: sparse.csr_array) -> Dissection:
-    """Cut the pattern of a symmetric matrix in two, again and again, one level of the tree at a time."""
-    n, pattern = matrix.shape[0], _pattern(matrix)
-    order, stamps, levels = np.arange(n, dtype=np.int32), np.zeros(n, np.uint8), []
-    parts = np.array([[0, 0, 0, n]])  # start, end of the left child, end of the right child, stop
+class Level(NamedTuple):
+    """The parts at one depth of the tree, as places in the order.
 
-    def cut(start: int, stop: int) -> None:
-        _cut_parts(*pattern, order, stamps, parts[start:stop])
-
-    while len(parts):
-        run_chunks(cut, len(parts), len(parts) * max(2**18 / (matrix.nnz + 1), 1 / 16), "Ordering")
-        levels.append(parts)
-        parents = parts[parts[:, 2] > parts[:, 0]]
-        parts = parents.take([0, 0, 0, 1, 1, 1, 1, 2], axis=1).reshape(-1, 4)
-    starts, _, pivots, stops = np.concatenate(levels).T
-    children_first = np.lexsort((-starts, stops))
-    return Dissection(order, starts[children_first], pivots[children_first], stops[children_first])
-
-
-def _pattern(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    return matrix.indptr.astype(np.int64), np.require(matrix.indices, np.int32, "W")
-
-
-@kernel
-def _walk_from_rim(
-    offsets: np.ndarray, targets: np.ndarray, part: np.ndarray, queue: np.ndarray, ends: np.ndarray, stamps: np.ndarray
-) -> int:
-    """Sort a part into layers, with an empty layer between components. Write their ends, and return their number.
-
-    It walks twice, the second time from where the first walk ended.
+    Part i has its left child from `starts[i]`, its right child from `middles[i]`, and its separator from `pivots[i]` to
+    `stops[i]`. Until it is cut, both children are empty.
     """
-    depth = 0
-    for stamp in range(1, 3):
-        head, tail, depth, unseen = 0, 0, 0, len(part) - 1
-        while head < len(part):
-            if head == tail:
-                while stamps[part[unseen]] >= stamp:
-                    unseen -= 1
-                ends[depth], depth = tail, depth + (tail > 0)
-                queue[tail], stamps[part[unseen]], tail = part[unseen], stamp, tail + 1
-            layer, ends[depth], head, depth = queue[head:tail], tail, tail, depth + 1
-            for i, v in enumerate(layer):
-                prefetch(offsets, layer[min(i + 16, len(layer) - 1)])
-                prefetch(targets, offsets[layer[min(i + 8, len(layer) - 1)]])
-                for u in targets[offsets[v] : offsets[v + 1]]:
-                    seen = stamps[index(u)]
-                    queue[index(tail)], stamps[index(u)] = u, max(seen, stamp)
-                    tail += seen < stamp
-        for i in range(len(part)):
-            part[i] = queue[i]
-    return depth
+
+    starts: np.ndarray
+    middles: np.ndarray
+    pivots: np.ndarray
+    stops: np.ndarray
 
 
-@kernel
-def _thinnest_layer(ends: np.ndarray) -> int:
-    """The inner layer with the best ratio of size to balance, among those near the middle; 0 if there is none."""
-    size, best, least = ends[-1], 0, np.inf
-    for layer in range(1, len(ends) - 1):
-        left, right = ends[layer - 1], size - ends[layer]
-        is_central = 10 * ends[layer] >= 3 * size and 10 * left <= 7 * size
-        cost = (size - left - right + 0.5) / (np.float64(left) * right)
-        if (is_central or (layer == len(ends) - 2 and best == 0)) and cost < least:
-            best, least = layer, cost
-    return best
+Bisection = Callable[[CSR, np.ndarray, np.ndarray, Level, int, int], None]
+"""Given the graph, the order and the stamps, it cuts a range of the parts of a level."""
+
+
+def dissect(matrix: sparse.csr_array, bisect: Bisection | None = None) -> Dissection:
+    """Cut the pattern of a symmetric matrix in two, again and again. The parts of a level are cut on threads."""
+    n = matrix.shape[0]
+    graph = pattern(matrix)
+    order = np.arange(n, dtype=np.int32)
+    stamps = np.full(n, UNSEEN, np.uint8)
+    share_per_task = max(_ARCS_PER_TASK / (matrix.nnz + 1), 1 / _MOST_TASKS)
+    levels = []
+    starts, stops = np.array([0], np.int64), np.array([n], np.int64)
+    while len(starts):
+        level = Level(starts, middles=starts.copy(), pivots=starts.copy(), stops=stops)
+        cut = partial(bisect or _bisect_by_layer, graph, order, stamps, level)
+        run_chunks(cut, len(starts), len(starts) * share_per_task, "Ordering")
+        levels.append(level)
+        is_cut = level.pivots > level.starts
+        starts = np.column_stack([level.starts, level.middles])[is_cut].ravel()
+        stops = np.column_stack([level.middles, level.pivots])[is_cut].ravel()
+    parts = Level(*np.concatenate(levels, axis=1))
+    children_first = np.lexsort((-parts.starts, parts.stops))
+    return Dissection(order, parts.starts[children_first], parts.pivots[children_first], parts.stops[children_first])
 
 
 @kernel(allocates=True)
-def _cut_parts(
-    offsets: np.ndarray, targets: np.ndarray, order: np.ndarray, stamps: np.ndarray, parts: np.ndarray
-) -> None:
-    """Rearrange each part as left, right, separator. Only vertices that touch the right side stay in the separator."""
-    for row in parts:
-        part = order[row[0] : row[3]]
-        if len(part) <= _LEAF:
+def _bisect_by_layer(graph: CSR, order: np.ndarray, stamps: np.ndarray, level: Level, first: int, stop: int) -> None:
+    """Cut each part at its thinnest layer. No edge skips a layer, so the layer's vertices that touch the next suffice."""
+    for i in range(first, stop):
+        part = order[level.starts[i] : level.stops[i]]
+        if len(part) <= _LEAF_SIZE:
             continue
-        queue, ends = np.empty(len(part) + 1, np.int32), np.empty(2 * len(part), np.int32)
-        layer = _thinnest_layer(ends[: _walk_from_rim(offsets, targets, part, queue, ends, stamps)])
+        queue = np.empty(len(part) + 1, np.int32)
+        layer_ends = np.empty(2 * len(part), np.int32)
+        n_layers = sort_into_layers(graph, part, queue, layer_ends, stamps)
+        layer = thinnest_layer(layer_ends[:n_layers])
         if layer == 0:
             continue
-        left, back, right = ends[layer - 1], len(part), queue[ends[layer] : len(part)]
-        for v in right:
-            stamps[v] = 3
-        for v in queue[ends[layer - 1] : ends[layer]]:
-            touches = False
-            for u in targets[offsets[v] : offsets[v + 1]]:
-                touches |= stamps[u] == 3
-            back, left = back - touches, left + (not touches)
-            part[back if touches else left - 1] = v
-        for i in range(len(right)):
-            part[left + i] = right[i]
-        for i in range(len(part)):
-            stamps[part[i]] = 0 if i < back else _CUT
-        row[1], row[2] = row[0] + left, row[0] + back
+        for v in part[layer_ends[layer] :]:
+            stamps[v] = RIGHT
+        for v in part[layer_ends[layer - 1] : layer_ends[layer]]:
+            touches_right = False
+            for u in graph.targets[graph.starts[v] : graph.stops[v]]:
+                touches_right |= stamps[u] == RIGHT
+            if touches_right:
+                stamps[v] = SEPARATOR
+        split_by_stamps(queue[: len(part)], stamps, order, level, i)
+
+
+@kernel(inline=True)
+def is_central(layer_ends: np.ndarray, layer: int) -> bool:
+    """Whether a cut at an inner layer is balanced enough."""
+    size = layer_ends[-1]
+    return 10 * min(layer_ends[layer], size - layer_ends[layer - 1]) >= _LEAST_TENTHS * size
+
+
+@kernel
+def thinnest_layer(layer_ends: np.ndarray) -> int:
+    """The central layer with the best ratio of size to balance, or else the last inner one; 0 if none is inner."""
+    size = layer_ends[-1]
+    last_inner = len(layer_ends) - 2
+    best = 0
+    least_cost = np.inf
+    for layer in range(1, last_inner + 1):
+        left, right = layer_ends[layer - 1], size - layer_ends[layer]
+        cost = (size - left - right + 0.5) / (np.float64(left) * right)  # the half lets balance rank empty layers
+        if is_central(layer_ends, layer) and cost < least_cost:
+            best = layer
+            least_cost = cost
+    return best if best else max(last_inner, 0)
+
+
+@kernel
+def split_by_stamps(vertices: np.ndarray, stamps: np.ndarray, order: np.ndarray, level: Level, i: int) -> None:
+    """Write the vertices of part i into the order as left, right, separator, and make the two children unseen."""
+    place = level.starts[i]
+    for v in vertices:
+        if stamps[v] == LEFT:
+            stamps[v] = UNSEEN
+            order[place] = v
+            place += 1
+    level.middles[i] = place
+    pivot = level.stops[i]
+    for v in vertices:
+        if stamps[v] == RIGHT:
+            stamps[v] = UNSEEN
+            order[place] = v
+            place += 1
+        elif stamps[v] == SEPARATOR:
+            pivot -= 1
+            order[pivot] = v
+    level.pivots[i] = pivot

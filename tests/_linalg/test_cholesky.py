@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from graphmanifold._algorithms.dissection import dissect, layers
+from graphmanifold._algorithms.breadth_first import layers
+from graphmanifold._algorithms.dissection import dissect
 from graphmanifold._linalg import cholesky
 from graphmanifold._linalg.cholesky import Cholesky
 from tests._linalg.matrices import GRAPHS, laplacian
@@ -33,7 +34,7 @@ def test_solves_on_random_patterns_connected_or_not(n, degree, seed):
 
 @pytest.mark.parametrize("task", [1e3, 3e5, 2e6])
 def test_every_way_to_share_out_the_work_solves(monkeypatch, task):
-    monkeypatch.setattr(cholesky, "_TASK", task)
+    monkeypatch.setattr(cholesky, "_LARGEST_TASK", task)
     assert_solves(laplacian(GRAPHS["thin"]()))
 
 

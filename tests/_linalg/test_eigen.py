@@ -1,3 +1,5 @@
+import tracemalloc
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -5,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from graphmanifold._algorithms.dissection import Layers
+from graphmanifold._algorithms.breadth_first import Layers
+from graphmanifold._core.csr import CSR
 from graphmanifold._linalg import eigen, largest_eigenpairs, smallest_eigenpairs
 from graphmanifold._linalg.products import chebyshev
 from graphmanifold.errors import ConvergenceError, TooLargeError
@@ -95,7 +98,7 @@ def test_a_solve_that_stops_early_raises(monkeypatch):
 
 def test_what_can_be_neither_iterated_nor_factorised_is_refused(monkeypatch):
     monkeypatch.setattr(eigen, "fits", lambda _: False)
-    monkeypatch.setattr(eigen, "_MOST_NANOSECONDS", 1)
+    monkeypatch.setattr(eigen.costs, "MOST_NANOSECONDS", 1)
     with pytest.raises(TooLargeError, match="fewer points"):
         smallest_eigenpairs(laplacian(GRAPHS["thin"]()), np.ones(400), 2, 2)
 
@@ -114,4 +117,26 @@ def test_chebyshev_is_the_polynomial_of_the_matrix(degree):
     matrix = laplacian(nx.cycle_graph(9))
     values, axes = np.linalg.eigh(matrix.toarray())
     expected = axes * np.polynomial.Chebyshev.basis(degree)((2.5 - values) / 1.5) @ axes.T
-    np.testing.assert_allclose(chebyshev(matrix, np.eye(9), 1.0, 4.0, degree), expected, atol=1e-9)
+    np.testing.assert_allclose(chebyshev(CSR.from_scipy(matrix), np.eye(9), 1.0, 4.0, degree), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("count", [50_000, 500_000], ids=["lanczos", "dense"])
+def test_too_many_eigenvectors_are_refused_before_any_work(count):
+    n = 10**6
+    with pytest.raises(TooLargeError, match=f"{count:,} eigenvectors of 1,000,000 points.*n_components"):
+        smallest_eigenpairs(sparse.eye_array(n, format="csr"), np.ones(n), count, 2)
+    with pytest.raises(TooLargeError, match=f"{count:,} eigenvectors"):
+        largest_eigenpairs(lambda _: pytest.fail("the operator ran"), np.ones(n), count)
+
+
+@pytest.mark.parametrize("count", [24, 200])
+def test_the_memory_that_is_asked_for_is_about_the_peak(method, count):
+    matrix = laplacian(GRAPHS["thin"]())
+    smallest_eigenpairs(matrix, np.ones(400), 2, 2)  # loads the kernels
+    tracemalloc.start()
+    try:
+        smallest_eigenpairs(matrix, np.ones(400), count, 2)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert 0.5 <= peak / eigen._solver_bytes(400, count) <= 1.1

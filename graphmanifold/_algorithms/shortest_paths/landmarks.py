@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from graphmanifold._algorithms.dissection import layers
+from graphmanifold._algorithms.breadth_first import layers
 from graphmanifold._algorithms.shortest_paths.lanes import in_order
 from graphmanifold._algorithms.shortest_paths.piles import lower_from
 from graphmanifold._runtime.progress import progress

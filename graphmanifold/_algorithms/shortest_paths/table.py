@@ -5,11 +5,12 @@ import threading
 import numpy as np
 from scipy import sparse
 
-from graphmanifold._algorithms.dissection import Layers, layers
+from graphmanifold._algorithms.breadth_first import Layers, layers
 from graphmanifold._algorithms.shortest_paths.hierarchy import build_hierarchy, run_sweeps
 from graphmanifold._algorithms.shortest_paths.lanes import LANES, adjacency, empty_lanes, in_order, write_rows
 from graphmanifold._algorithms.shortest_paths.piles import lower_from
 from graphmanifold._algorithms.shortest_paths.waves import nearby_order, run_waves
+from graphmanifold._costs.eigensolver import elimination_work
 from graphmanifold._runtime.memory import require_memory
 from graphmanifold._runtime.threads import run_chunks, run_each
 
@@ -80,7 +81,7 @@ def _choose_method(edges: sparse.csr_array, sources: int, walk: Layers) -> str:
     n, arcs = edges.shape[0], edges.nnz
     costs = {
         "piles": sources * (16.0 * n + 1.5 * arcs),
-        "hierarchy": 1e6 + 1000.0 * arcs + 0.5 * walk.elimination_work + sources * (n + 0.2 * arcs),
+        "hierarchy": 1e6 + 1000.0 * arcs + 0.5 * elimination_work(n, walk.width) + sources * (n + 0.2 * arcs),
         "waves": sources * arcs * 0.12 * walk.depth**0.6 * min(n / sources, LANES) ** 0.4,
     }
     if n > _MOST_CONTRACTED:
