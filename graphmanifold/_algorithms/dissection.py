@@ -20,7 +20,7 @@ from graphmanifold._runtime.threads import run_chunks
 LEFT = SEARCHED
 RIGHT = SEARCHED + 1
 SEPARATOR = 255
-"""The stamps of a part that is being cut. A separator keeps its stamp, which shuts the later searches in their parts."""
+"""The stamps of a part that is being cut. A separator keeps its stamp, which keeps later searches in their parts."""
 
 _LEAF_SIZE = 40
 """A part this small is not cut: for a factorisation, it is one dense block."""
@@ -83,7 +83,7 @@ def dissect(matrix: sparse.csr_array, bisect: Bisection | None = None) -> Dissec
 
 @kernel(allocates=True)
 def _bisect_by_layer(graph: CSR, order: np.ndarray, stamps: np.ndarray, level: Level, first: int, stop: int) -> None:
-    """Cut each part at its thinnest layer. No edge skips a layer, so the layer's vertices that touch the next suffice."""
+    """Cut each part at its thinnest layer. No edge skips a layer, so its vertices that touch the next suffice."""
     for i in range(first, stop):
         part = order[level.starts[i] : level.stops[i]]
         if len(part) <= _LEAF_SIZE:

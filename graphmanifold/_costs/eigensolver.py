@@ -31,9 +31,9 @@ def product_cost(n: int, n_entries: int, n_vectors: int) -> float:
 def products_needed(depth: int, order: int, factorization: float) -> float:
     """About how many products the polynomials take, on a graph with `depth` breadth-first layers.
 
-    The gaps of an operator of this `order` shrink as depth to that power, and the degree that resolves them grows as the
-    root of that. But with fewer axes than the data has dimensions, an operator of order 4 may well have the gaps of a
-    Laplacian. So it gets the benefit of the doubt where the `factorization` would cost more than a second.
+    The gaps of an operator of this `order` shrink as depth to that power, and the degree that resolves them grows as
+    the root of that. But with fewer axes than the data has dimensions, an operator of order 4 may well have the gaps of
+    a Laplacian. So it gets the benefit of the doubt where the `factorization` would cost more than a second.
     """
     if order == 2:
         return 15 * depth

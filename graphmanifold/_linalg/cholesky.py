@@ -1,9 +1,9 @@
 """A multifrontal Cholesky factorisation (Duff and Reid): one dense LAPACK step for each part of a nested dissection.
 
 This module plans the factor and shares the work among threads; `fronts` does the arithmetic. It is our own because the
-choices each lack something: scipy has only a sparse LU, which ignores symmetry; qdldl works one entry at a time, without
-BLAS; and CHOLMOD's supernodal part is under the GPL. Ours also knows its time and memory before any arithmetic, and can
-be interrupted.
+choices each lack something: scipy has only a sparse LU, which ignores symmetry; qdldl works one entry at a time,
+without BLAS; and CHOLMOD's supernodal part is under the GPL. Ours also knows its time and memory before any arithmetic,
+and can be interrupted.
 """
 
 from collections.abc import Callable

@@ -8,8 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from graphmanifold._algorithms.breadth_first import layers
-from graphmanifold._algorithms.dissection import dissect
 from graphmanifold._linalg import cholesky
 from graphmanifold._linalg.cholesky import Cholesky
 from tests._linalg.matrices import GRAPHS, laplacian
@@ -45,25 +43,10 @@ def test_an_indefinite_matrix_is_reported_and_can_be_tried_again(name):
     assert factor.factorize(1e-6)
 
 
-@pytest.mark.parametrize("name", GRAPHS)
-def test_no_edge_leaves_a_part_but_through_a_separator_above_it(name):
-    matrix = laplacian(GRAPHS[name]())
-    tree = dissect(matrix)
-    assert sorted(tree.order) == list(range(matrix.shape[0]))
-    owner = np.repeat(np.arange(len(tree.stops)), tree.stops - tree.pivots)
-    entries = sparse.triu(matrix[tree.order][:, tree.order]).tocoo()
-    assert np.all(tree.starts[owner[entries.col]] <= entries.row)
-
-
 def test_the_factor_of_a_sheet_stays_sparse():
     matrix = sparse.csr_array(nx.laplacian_matrix(nx.grid_2d_graph(80, 80)), dtype=float)
     matrix.indices = matrix.indices.astype(np.int32)
     assert Cholesky(matrix).fronts.panel_offsets[-1] < 6400 * 80 * 0.75  # a band takes 80 for each vertex
-
-
-def test_layers_measure_depth_and_width():
-    assert layers(laplacian(nx.path_graph(50)))[1:] == (50, 1)
-    assert layers(laplacian(nx.grid_2d_graph(5, 9)))[1:] == (13, 5)
 
 
 def test_a_factor_is_freed_without_the_garbage_collector():

@@ -1,26 +1,30 @@
-"""Landmarks that are spread over a graph."""
+"""Landmarks that are spread over a graph, by farthest-point sampling (Gonzalez) along its edges."""
 
 import numpy as np
 from scipy import sparse
 
 from graphmanifold._algorithms.breadth_first import layers
-from graphmanifold._algorithms.shortest_paths.lanes import in_order
-from graphmanifold._algorithms.shortest_paths.piles import lower_from
+from graphmanifold._algorithms.shortest_paths.near_far import near_far
+from graphmanifold._core.csr import CSR, renumbered
 from graphmanifold._runtime.progress import progress
 
 
 def spread_landmarks(edges: sparse.csr_array, count: int) -> np.ndarray:
-    """Start from row 0, and take each next landmark where the nearest one is farthest.
+    """Start from row 0, and take each next landmark where the nearest one is farthest. Return their rising rows.
 
     Each search visits only the vertices that its landmark wins, so all together cost about log(count) full ones.
     """
-    order = layers(edges).order
-    places, graph = in_order(edges, order)
-    landmarks, distances = np.full(count, places[0]), np.full(len(order), np.inf)
+    order = layers(edges).order  # so that a front is near itself in memory
+    places, rows = renumbered(edges, order)
+    graph = CSR.packed(*rows)
+    to_nearest = np.full(graph.n_rows, np.inf)
+    landmarks = [0]
     with progress("Choosing landmarks", count) as advance:
-        for i in range(1, count):
-            lower_from(graph, int(landmarks[i - 1]), distances)
-            distances[landmarks[i - 1]] = -1  # never again, even if all that are left are at distance zero
-            landmarks[i] = places[order[distances == distances.max()].min()]
+        while len(landmarks) < count:
+            newest = int(places[landmarks[-1]])
+            near_far(graph, newest, to_nearest)
+            to_nearest[newest] = -1  # never again, even if all that are left are at distance zero
+            farthest = order[to_nearest == to_nearest.max()]
+            landmarks.append(farthest.min())
             advance(1)
-    return np.sort(order[landmarks])
+    return np.sort(np.array(landmarks, order.dtype))

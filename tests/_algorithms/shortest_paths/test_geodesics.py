@@ -6,17 +6,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphmanifold as gm
-from graphmanifold._algorithms.shortest_paths import shortest_paths
+from graphmanifold._algorithms.shortest_paths import contraction_hierarchy, shortest_paths
+from graphmanifold._algorithms.shortest_paths.label_correcting import search_batch
 from graphmanifold._algorithms.shortest_paths.landmarks import spread_landmarks
-from graphmanifold._algorithms.shortest_paths.lanes import adjacency, empty_lanes
-from graphmanifold._algorithms.shortest_paths.piles import lower_from
-from graphmanifold._algorithms.shortest_paths.waves import run_waves
+from graphmanifold._algorithms.shortest_paths.multi_source import empty_distances
+from graphmanifold._algorithms.shortest_paths.near_far import near_far
+from graphmanifold._algorithms.shortest_paths.table import ENGINES
+from graphmanifold._core.csr import CSR
 from graphmanifold._runtime.threads import use_threads
 from graphmanifold.errors import DisconnectedError, InputError, TooLargeError, UnknownIdError
 from tests import reference
 from tests.reference import KINDS, awkward_points
 
-METHODS = "piles", "waves", "hierarchy", None
+METHODS = *ENGINES, None
 
 
 def assert_all_methods(graph, sources):
@@ -47,10 +49,12 @@ def test_edges_that_are_longer_than_their_detours_make_no_search_quadratic():
     u, v, lengths = np.r_[rows - 1, 0 * rows[1:]], np.r_[rows, rows[1:]], np.r_[np.ones(n - 1), 3 * rows[1:]]
     names = np.r_[0, np.random.default_rng(0).permutation(rows)]
     edges = gm.NeighborhoodGraph.from_edges(names[u], names[v], lengths).lengths()
-    assert 8 * n <= lower_from(adjacency(edges), 0, distances) <= 9 * n
+    assert 8 * n <= near_far(CSR.from_scipy(edges), 0, distances) <= 9 * n
     assert np.array_equal(distances[names], np.arange(n))
-    assert not run_waves(adjacency(edges), np.zeros(1, np.int32), empty_lanes(n))
-    assert np.array_equal(shortest_paths(edges, names[:2], "waves")[:, names], np.abs(np.arange(n) - [[0], [1]]))
+    assert not search_batch(CSR.from_scipy(edges), np.zeros(1, np.int32), empty_distances(n))
+    assert np.array_equal(
+        shortest_paths(edges, names[:2], "label_correcting")[:, names], np.abs(np.arange(n) - [[0], [1]])
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -62,7 +66,15 @@ def test_threads_do_not_change_a_bit(method):
     assert np.array_equal(*tables)
 
 
-def test_distances_and_paths_speak_ids_and_follow_changes():
+def test_shortcuts_that_cannot_fit_in_memory_are_not_made(monkeypatch):
+    monkeypatch.setattr(contraction_hierarchy, "fits", lambda _: False)
+    monkeypatch.setattr(contraction_hierarchy, "contract", lambda *_: pytest.fail("it was contracted"))
+    graph = gm.NeighborhoodGraph(awkward_points("cloud", 100, 2), gm.KNN(6))
+    table = shortest_paths(graph.lengths(), None, "contraction_hierarchy")
+    np.testing.assert_allclose(table, reference.geodesics(graph), rtol=1e-13)
+
+
+def test_distances_and_paths_take_ids_and_follow_changes():
     graph = gm.NeighborhoodGraph(awkward_points("lattice", 80, 2), gm.KMST(2))
     geodesics = graph.geodesics
     geodesics.matrix()
