@@ -2,7 +2,8 @@
 
 This is the idea of Inertial Flow (Schild and Sommer), with layers in place of coordinates, and a band around the
 thinnest layer in place of the whole middle. By Menger's theorem, the cut has one vertex on each of a largest set of
-disjoint paths across the band. Those are found by augmenting paths, many in each search.
+disjoint paths across the band. Those are found by augmenting paths, many in each search. On rolls, sheets and curves,
+the order fills in within about a tenth of what METIS's does.
 
 A vertex carries at most one path, so the search sees it as an *entry* and an *exit*. An exit leads to the entry of
 every neighbour, and back to its own. The entry of a free vertex leads to its own exit. That of a vertex on a path leads

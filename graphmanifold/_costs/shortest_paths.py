@@ -2,7 +2,8 @@
 
 The estimates only choose among methods that give the same table up to rounding, so a poor one costs time and nothing
 else. The measurements behind the factors are not on record. To fit them again, time `shortest_paths` with each `method`
-on thin and thick graphs of several sizes, for few sources and for all.
+on thin and thick graphs of several sizes, for few sources and for all. The hierarchy's cost for each arc was set for
+METIS's ordering, and has not been fitted to ours.
 """
 
 from graphmanifold._costs.eigensolver import elimination_work
