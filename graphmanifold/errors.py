@@ -13,8 +13,12 @@ class InputTypeError(InputError, TypeError):
     """Data or a parameter is of the wrong type."""
 
 
+class OutOfRangeError(InputError, IndexError):
+    """A row, or the target of an arc, is out of range."""
+
+
 class UnknownIdError(InputError, KeyError):
-    """An id names no living vertex."""
+    """An id names no vertex of the graph: it was never given out, or its vertex was removed."""
 
     __str__ = Exception.__str__  # KeyError would print the message in quotes
 
@@ -24,7 +28,7 @@ class UnsupportedError(GraphManifoldError, ValueError):
 
 
 class DisconnectedError(GraphManifoldError, ValueError):
-    """The graph is in pieces, and they may not or cannot be joined."""
+    """The graph has several connected components, and they may not or cannot be joined."""
 
 
 class TooLargeError(GraphManifoldError, MemoryError):
@@ -60,7 +64,7 @@ class GraphWarning(UserWarning):
 
 
 class DisconnectedWarning(GraphWarning):
-    """The graph is in pieces, which an embedder has joined by their shortest bridges."""
+    """The graph has several connected components, which an embedder has joined by the shortest edges between them."""
 
 
 class FlatAxisWarning(GraphWarning):

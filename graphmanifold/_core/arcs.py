@@ -5,69 +5,229 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from graphmanifold._core.csr import Rows, keep_entries, positions_among, read_only, take_rows
+from graphmanifold._core.arc_checks import (
+    check_count,
+    check_lengths,
+    check_offsets,
+    check_range,
+    check_rows,
+    check_same_size,
+)
+from graphmanifold._core.csr import CSR, index_dtype, positions_among, read_only
 from graphmanifold._core.order import NO_NEIGHBOR, sort_lists
 from graphmanifold._runtime.jit import kernel
 from graphmanifold._runtime.threads import run_chunks, side_by_side
+from graphmanifold.errors import InputError, InputTypeError
+
+# Each of these is enough work to repay the start of a thread.
+_ROWS_PER_SORT = 2**15
+_PAIRS_PER_LOOKUP = 2**17
+_ARCS_FOR_TWO_THREADS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
 class Arcs:
-    """The arcs out of each row, nearest first; ties go to the smaller target.
+    """The arcs out of each row of a graph, in compressed sparse row form. A builder returns them.
 
-    Row i has the targets ``targets[offsets[i]:offsets[i + 1]]``. An arc of length zero is an arc like any other.
+    Row i has the targets ``targets[offsets[i]:offsets[i + 1]]``, nearest first; ties go to the smaller target. An arc
+    of length zero is an arc like any other. The rows may be queries and the targets points, so a target can exceed the
+    number of rows. Arcs are immutable, and ``len(arcs)`` counts them.
+
+    Parameters
+    ----------
+    offsets : array-like of shape (n_rows + 1,)
+        Where each row starts. They run from 0 to the number of arcs, and never fall. Kept as int64.
+    targets : array-like of shape (n_arcs,)
+        The row that each arc points to. Kept as int32, without a copy if possible.
+    lengths : array-like of shape (n_arcs,)
+        The length of each arc. Kept as float64, without a copy if possible.
+
+    Raises
+    ------
+    InputError
+        If the arrays do not fit together, or a target is not an integer from 0 to 2³¹ − 1.
+
+    See Also
+    --------
+    Arcs.from_lists : Arcs from the result of a search for neighbours.
+    Arcs.from_pairs : Arcs from pairs in any order.
 
     Examples
     --------
-    >>> arcs = Arcs.from_pairs(3, [0, 0, 2], [1, 2, 1], [5.0, 0.0, 1.0])
+    >>> arcs = Arcs([0, 2, 2, 3], [2, 1, 1], [0.0, 5.0, 1.0])
     >>> arcs.sources.tolist(), arcs.targets.tolist(), arcs.lengths.tolist()
     ([0, 0, 2], [2, 1, 1], [0.0, 5.0, 1.0])
     """
 
-    offsets: np.ndarray  # int64
-    targets: np.ndarray  # int32
-    lengths: np.ndarray  # float64
+    offsets: np.ndarray
+    targets: np.ndarray
+    lengths: np.ndarray
 
     def __post_init__(self) -> None:
-        for name, dtype in ("offsets", np.int64), ("targets", np.int32), ("lengths", np.float64):
-            object.__setattr__(self, name, read_only(np.ascontiguousarray(getattr(self, name), dtype)))
+        targets = check_rows("targets", self.targets)
+        lengths = check_lengths(self.lengths)
+        check_same_size(targets=targets, lengths=lengths)
+        self._adopt(check_offsets(self.offsets, len(targets)), targets, lengths)
+
+    def _adopt(self, offsets: np.ndarray, targets: np.ndarray, lengths: np.ndarray) -> None:
+        vars(self).update(offsets=read_only(offsets), targets=read_only(targets), lengths=read_only(lengths))
 
     @classmethod
-    def from_lists(cls, targets: np.ndarray, lengths: np.ndarray) -> Self:
-        """Adopt sorted lists of one width, as `Points.nearest` gives them, without a copy."""
+    def _unchecked(cls, offsets: np.ndarray, targets: np.ndarray, lengths: np.ndarray) -> Self:
+        """Adopt arrays that were made from checked ones, and have the right dtypes."""
+        arcs = cls.__new__(cls)
+        arcs._adopt(offsets, targets, lengths)
+        return arcs
+
+    @classmethod
+    def from_lists(cls, targets: ArrayLike, lengths: ArrayLike) -> Self:
+        """Adopt sorted lists of one width, as `Points.nearest` gives them, without a copy.
+
+        Parameters
+        ----------
+        targets : array-like of shape (n_rows, width)
+            The neighbours of each row, nearest first. The entries 2³¹ − 1 that pad a short list are dropped.
+        lengths : array-like of shape (n_rows, width)
+            Their distances.
+
+        Returns
+        -------
+        Arcs
+            An arc from each row to each of its neighbours.
+
+        Raises
+        ------
+        InputError
+            If the two are not tables of one shape, or a target is negative or no integer.
+
+        Examples
+        --------
+        >>> Arcs.from_lists([[1], [0], [1]], [[1.0], [1.0], [2.0]]).targets.tolist()
+        [1, 0, 1]
+        """
+        targets = np.asarray(targets)
+        lengths = np.asarray(lengths)
+        if targets.ndim != 2 or targets.shape != lengths.shape:
+            raise InputError(
+                f"targets and lengths must be tables of one shape, not {targets.shape} and {lengths.shape}."
+            )
         n, width = targets.shape
-        arcs = cls(np.arange(n + 1) * width, targets.ravel(), lengths.ravel())
-        return arcs.where(arcs.targets != NO_NEIGHBOR) if width and (targets[:, -1] == NO_NEIGHBOR).any() else arcs
+        offsets = np.arange(n + 1, dtype=np.int64) * width
+        arcs = cls._unchecked(offsets, check_rows("targets", targets.ravel()), check_lengths(lengths.ravel()))
+        is_padded = width > 0 and (targets[:, -1] == NO_NEIGHBOR).any()
+        return arcs.where(arcs.targets != NO_NEIGHBOR) if is_padded else arcs
 
     @classmethod
-    def from_pairs(cls, n: int, sources: Any, targets: Any, lengths: Any) -> Self:
-        """Arcs among `n` rows, from distinct pairs in any order."""
-        sources, targets = (read_only(np.ascontiguousarray(rows, np.int32)) for rows in (sources, targets))
-        lengths = read_only(np.ascontiguousarray(lengths, np.float64))
-        if not len(sources) == len(targets) == len(lengths) or not np.all((sources >= 0) & (sources < n)):
-            raise ValueError(f"Each arc needs a target, a length, and a source from 0 to {n - 1}.")
-        offsets, *lists = np.zeros(n + 1, np.int64), np.empty_like(targets), np.empty_like(lengths)
-        _group(sources, targets, lengths, offsets, *lists)
-        run_chunks(lambda start, stop: sort_lists(offsets[start : stop + 1], *lists), n, 2**15)
-        return cls(offsets, *lists)
+    def from_pairs(cls, n: int, sources: ArrayLike, targets: ArrayLike, lengths: ArrayLike) -> Self:
+        """Make arcs from distinct pairs in any order.
+
+        Parameters
+        ----------
+        n : int
+            The number of rows.
+        sources : array-like of shape (n_arcs,)
+            The row that each arc leaves, from 0 to n − 1.
+        targets : array-like of shape (n_arcs,)
+            The row that each arc points to.
+        lengths : array-like of shape (n_arcs,)
+            The length of each arc.
+
+        Returns
+        -------
+        Arcs
+            The arcs, with each row sorted.
+
+        Raises
+        ------
+        InputError
+            If the arrays differ in size, or a source or a target is out of range or no integer.
+
+        Examples
+        --------
+        >>> Arcs.from_pairs(3, [0, 2, 0], [1, 1, 2], [5.0, 1.0, 0.0]).targets.tolist()
+        [2, 1, 1]
+        """
+        n = check_count("n", n)
+        sources, targets, lengths = map(read_only, _check_pairs(n, sources, targets, lengths))
+        offsets = np.zeros(n + 1, np.int64)
+        new_targets = np.empty_like(targets)
+        new_lengths = np.empty_like(lengths)
+        _group_by_source(sources, targets, lengths, offsets, new_targets, new_lengths)
+
+        def sort(start: int, stop: int) -> None:
+            sort_lists(offsets[start : stop + 1], new_targets, new_lengths)
+
+        run_chunks(sort, n, _ROWS_PER_SORT)
+        return cls._unchecked(offsets, new_targets, new_lengths)
 
     @classmethod
-    def from_edges(cls, n: int, u: Any, v: Any, lengths: Any) -> Self:
-        """Both arcs of each of some distinct edges."""
+    def from_edges(cls, n: int, u: ArrayLike, v: ArrayLike, lengths: ArrayLike) -> Self:
+        """Make both arcs of each of some distinct edges.
+
+        Parameters
+        ----------
+        n : int
+            The number of rows.
+        u, v : array-like of shape (n_edges,)
+            The two ends of each edge, from 0 to n − 1.
+        lengths : array-like of shape (n_edges,)
+            The length of each edge.
+
+        Returns
+        -------
+        Arcs
+            The arcs from u to v and from v to u, with each row sorted.
+
+        Raises
+        ------
+        InputError
+            If the arrays differ in size, or an end is out of range or no integer.
+
+        Examples
+        --------
+        >>> Arcs.from_edges(3, [0, 1], [1, 2], [2.0, 1.0]).targets.tolist()
+        [1, 2, 0, 1]
+        """
+        n = check_count("n", n)
+        u = check_rows("u", u, n)
+        v = check_rows("v", v, n)
+        lengths = check_lengths(lengths)
+        check_same_size(u=u, v=v, lengths=lengths)
         return cls.from_pairs(n, np.concatenate([u, v]), np.concatenate([v, u]), np.concatenate([lengths, lengths]))
 
     @classmethod
     def empty(cls, n: int) -> Self:
-        return cls(np.zeros(n + 1), np.empty(0), np.empty(0))
+        """Make rows with no arcs.
+
+        Parameters
+        ----------
+        n : int
+            The number of rows.
+
+        Returns
+        -------
+        Arcs
+            No arcs, in n rows.
+
+        Examples
+        --------
+        >>> Arcs.empty(3).sizes.tolist()
+        [0, 0, 0]
+        """
+        return cls._unchecked(np.zeros(check_count("n", n) + 1, np.int64), np.empty(0, np.int32), np.empty(0))
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Arcs) and all(
-            np.array_equal(getattr(self, name), getattr(other, name)) for name in ("offsets", "targets", "lengths")
+        return (
+            isinstance(other, Arcs)
+            and np.array_equal(self.offsets, other.offsets)
+            and np.array_equal(self.targets, other.targets)
+            and np.array_equal(self.lengths, other.lengths)
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -75,11 +235,8 @@ class Arcs:
 
     @property
     def n_rows(self) -> int:
+        """The number of rows, with or without arcs."""
         return len(self.offsets) - 1
-
-    @property
-    def _rows(self) -> Rows:
-        return self.offsets, self.targets, self.lengths
 
     @property
     def sizes(self) -> np.ndarray:
@@ -88,104 +245,327 @@ class Arcs:
 
     @property
     def sources(self) -> np.ndarray:
-        """The row of each arc."""
+        """The row that each arc leaves."""
         return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.sizes)
 
     @property
     def ranks(self) -> np.ndarray:
-        """The place of each arc in its row; the shortest has 0."""
+        """The position of each arc in its row. The shortest has 0."""
         return np.arange(len(self)) - np.repeat(self.offsets[:-1], self.sizes)
 
-    def where(self, keep: np.ndarray, then: Self | None = None) -> Self:
-        """The arcs for which `keep` is true. Each row goes on with its row of `then`, whose arcs must come later."""
-        keep = np.require(keep, bool, ["C", "W"])
+    @property
+    def _csr(self) -> CSR:
+        return CSR(self.offsets[:-1], self.offsets[1:], self.targets, self.lengths)
+
+    def where(self, keep: ArrayLike, then: Self | None = None) -> Self:
+        """Keep some of the arcs.
+
+        Parameters
+        ----------
+        keep : array-like of bool, of shape (n_arcs,)
+            Whether to keep each arc.
+        then : Arcs, default=None
+            More arcs, in as many rows. Each row is appended to the kept arcs of that row, and must sort after them.
+
+        Returns
+        -------
+        Arcs
+            The kept arcs, in the same rows.
+
+        Raises
+        ------
+        InputError
+            If `keep` or `then` has another size.
+
+        Examples
+        --------
+        >>> arcs = Arcs.from_edges(3, [0, 1], [1, 2], [2.0, 1.0])
+        >>> arcs.where(arcs.ranks == 0).targets.tolist()
+        [1, 2, 1]
+        """
+        keep = np.require(keep, bool, ["C", "W", "E"])
         if keep.shape != self.targets.shape:
-            raise ValueError(f"keep must have one entry for each of {len(self):,} arcs, not the shape {keep.shape}.")
-        spare = np.zeros(self.n_rows, np.int64) if then is None else then.sizes
-        offsets, targets, lengths = keep_entries(self._rows, keep, spare)
-        if then is not None:
-            places = np.arange(len(then)) + np.repeat(offsets[1:] - then.offsets[1:], spare)
-            targets[places], lengths[places] = then.targets, then.lengths
-        return type(self)(offsets, targets, lengths)
+            raise InputError(f"keep must have one entry for each of {len(self):,} arcs, not the shape {keep.shape}.")
+        if then is None:
+            kept = self._csr.where(keep, np.zeros(self.n_rows, np.int64))
+            return self._unchecked(kept.offsets, kept.targets, kept.lengths)
+        if not isinstance(then, Arcs):
+            raise InputTypeError(f"then must be Arcs or None, not {type(then).__name__}.")
+        if then.n_rows != self.n_rows:
+            raise InputError(f"then must have {self.n_rows:,} rows, not {then.n_rows:,}.")
+        spare = then.sizes
+        kept = self._csr.where(keep, spare)
+        appended = np.arange(len(then)) + np.repeat(kept.stops - then.offsets[1:], spare)
+        kept.targets[appended] = then.targets
+        kept.lengths[appended] = then.lengths
+        return self._unchecked(kept.offsets, kept.targets, kept.lengths)
 
-    def take(self, rows: np.ndarray) -> Self:
-        """The lists of some rows, in that order. Targets keep their numbers."""
-        return type(self)(*take_rows(self._rows, rows))
+    def take(self, rows: ArrayLike) -> Self:
+        """Take some of the rows. Targets keep their numbers.
 
-    def among(self, rows: np.ndarray) -> Self:
-        """The arcs between some rows, given in rising order, which are numbered anew."""
-        if len(self) and self.targets.view(np.uint32).max() >= self.n_rows:
-            raise IndexError(f"A target is out of range for {self.n_rows:,} rows.")
-        taken = type(self)(*take_rows(self._rows, rows, positions_among(rows, self.n_rows)))
-        return taken if (kept := taken.targets >= 0).all() else taken.where(kept)
+        Parameters
+        ----------
+        rows : array-like of int
+            The rows, in any order and with any repeats. As in numpy, a negative one counts from the end.
 
-    def adding(self, sources: np.ndarray, targets: np.ndarray, lengths: np.ndarray) -> Self:
-        """These arcs and some more, of which there may be repeats."""
-        _, first = np.unique(sources.astype(np.int64) << 32 | targets, return_index=True)
-        new = first[~self.has(sources[first], targets[first])]
-        parts = (self.sources, sources[new]), (self.targets, targets[new]), (self.lengths, lengths[new])
-        return self.from_pairs(self.n_rows, *map(np.concatenate, parts)) if len(new) else self
+        Returns
+        -------
+        Arcs
+            Row i of these is row ``rows[i]`` of the old ones.
 
-    def has(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """Whether each of some pairs is an arc."""
-        found = np.zeros(len(sources), bool)
-        u, v = np.array(sources, np.int32), np.array(targets, np.int32)
-        run_chunks(lambda a, b: _find(self.offsets, self.targets, u[a:b], v[a:b], found[a:b]), len(u), 2**17)
-        return found
+        Raises
+        ------
+        InputError
+            If a row is out of range or no integer.
 
-    def matrix(self, values: np.ndarray, width: int | None = None) -> sparse.csr_array:
-        """A new CSR matrix with one value for each arc."""
-        offsets = self.offsets.astype(np.int32 if len(self) < 2**31 else np.int64)
-        shape = self.n_rows, self.n_rows if width is None else width
-        return sparse.csr_array((values, self.targets.copy(), offsets), shape=shape)
+        Examples
+        --------
+        >>> Arcs.from_edges(3, [0, 1], [1, 2], [2.0, 1.0]).take([1]).targets.tolist()
+        [2, 0]
+        """
+        taken = self._csr.take(check_rows("rows", rows, self.n_rows, start=-self.n_rows))
+        return self._unchecked(taken.offsets, taken.targets, taken.lengths)
+
+    def among(self, rows: ArrayLike) -> Self:
+        """Take the subgraph that some rows induce.
+
+        Parameters
+        ----------
+        rows : array-like of int
+            Distinct rows, in rising order.
+
+        Returns
+        -------
+        Arcs
+            The arcs between those rows. Row ``rows[i]`` is now row i, as a source and as a target.
+
+        Raises
+        ------
+        InputError
+            If one of `rows`, or the target of an arc, is not a row.
+
+        Examples
+        --------
+        >>> Arcs.from_edges(3, [0, 1], [1, 2], [2.0, 1.0]).among([1, 2]).targets.tolist()
+        [1, 0]
+        """
+        rows = check_rows("rows", rows, self.n_rows)
+        check_range("targets", self.targets, self.n_rows)
+        taken = self._csr.take(rows, positions_among(rows, self.n_rows))
+        arcs = self._unchecked(taken.offsets, taken.targets, taken.lengths)
+        is_inside = arcs.targets >= 0
+        return arcs if is_inside.all() else arcs.where(is_inside)
+
+    def adding(self, sources: ArrayLike, targets: ArrayLike, lengths: ArrayLike) -> Self:
+        """Add some arcs. A pair that is an arc already, or that repeats, keeps its first length.
+
+        Parameters
+        ----------
+        sources : array-like of shape (n_new,)
+            The row that each new arc leaves.
+        targets : array-like of shape (n_new,)
+            The row that each new arc points to.
+        lengths : array-like of shape (n_new,)
+            The length of each new arc.
+
+        Returns
+        -------
+        Arcs
+            The old arcs and the new ones.
+
+        Raises
+        ------
+        InputError
+            If the arrays differ in size, or a source or a target is out of range or no integer.
+
+        Examples
+        --------
+        >>> Arcs.empty(2).adding([0, 0], [1, 1], [3.0, 4.0]).lengths.tolist()
+        [3.0]
+        """
+        sources, targets, lengths = _check_pairs(self.n_rows, sources, targets, lengths)
+        pair_keys = sources.astype(np.int64) << 32 | targets
+        _, distinct = np.unique(pair_keys, return_index=True)
+        new = distinct[~self.has(sources[distinct], targets[distinct])]
+        if len(new) == 0:
+            return self
+        return self.from_pairs(
+            self.n_rows,
+            np.concatenate([self.sources, sources[new]]),
+            np.concatenate([self.targets, targets[new]]),
+            np.concatenate([self.lengths, lengths[new]]),
+        )
+
+    def has(self, sources: ArrayLike, targets: ArrayLike) -> np.ndarray:
+        """Test whether some pairs are arcs.
+
+        Parameters
+        ----------
+        sources : array-like of shape (n_pairs,)
+            The first row of each pair.
+        targets : array-like of shape (n_pairs,)
+            The second row of each pair.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_pairs,)
+            Whether there is an arc from the first to the second.
+
+        Raises
+        ------
+        InputError
+            If the arrays differ in size, or a source or a target is out of range or no integer.
+
+        Examples
+        --------
+        >>> Arcs.from_pairs(2, [0], [1], [1.0]).has([0, 1], [1, 0]).tolist()
+        [True, False]
+        """
+        u = np.require(check_rows("sources", sources, self.n_rows), requirements="W")  # one signature for the kernel
+        v = np.require(check_rows("targets", targets), requirements="W")
+        check_same_size(sources=u, targets=v)
+        is_arc = np.zeros(len(u), bool)
+
+        def look_up(start: int, stop: int) -> None:
+            _find_pairs(self.offsets, self.targets, u[start:stop], v[start:stop], is_arc[start:stop])
+
+        run_chunks(look_up, len(u), _PAIRS_PER_LOOKUP)
+        return is_arc
+
+    def matrix(self, values: ArrayLike, width: int | None = None) -> sparse.csr_array:
+        """Make a sparse matrix with one entry for each arc.
+
+        Parameters
+        ----------
+        values : array-like of shape (n_arcs,)
+            The entry of each arc. The matrix adopts this array.
+        width : int, default=None
+            The number of columns. None gives a square matrix.
+
+        Returns
+        -------
+        scipy.sparse.csr_array of shape (n_rows, width)
+            The entries of a row are in the order of its arcs, and zeros are explicit.
+
+        Raises
+        ------
+        InputError
+            If `values` has another shape, or a target is not a column.
+
+        Examples
+        --------
+        >>> Arcs.from_pairs(2, [0], [2], [1.0]).matrix([7], width=3).toarray().tolist()
+        [[0, 0, 7], [0, 0, 0]]
+        """
+        width = self.n_rows if width is None else check_count("width", width)
+        if np.shape(values) != self.targets.shape:
+            raise InputError(f"values must have one entry for each of {len(self):,} arcs, not {np.shape(values)}.")
+        columns = self.targets.copy()
+        check_range("targets", columns, width)  # scipy does not check them, and would write out of bounds
+        offsets = self.offsets.astype(index_dtype(len(self)))
+        return sparse.csr_array((values, columns, offsets), shape=(self.n_rows, width))
 
     @cached_property
     def undirected(self) -> sparse.csr_array:
-        """The symmetric matrix of edge lengths, with sorted indices and explicit zeros. Shared: do not change it."""
+        """The symmetric matrix of edge lengths, with sorted indices and explicit zeros.
+
+        An edge whose two arcs differ has the longer length. The matrix is shared, so do not change it.
+        """
         # scipy drops zeros. The bits of a length, as an integer plus one, sort as it does and are never zero.
         forward = self.matrix(self.lengths.view(np.int64) + 1)
-        if len(self) > 2**20:
+        if len(self) > _ARCS_FOR_TWO_THREADS:
             backward, forward = side_by_side(forward.T.tocsr, forward.sorted_indices)
         else:  # a second transposition is quicker than sorting, but must wait for the first
-            forward = (backward := forward.T.tocsr()).T.tocsr()
+            backward = forward.T.tocsr()
+            forward = backward.T.tocsr()
         union = backward.maximum(forward)
         union.data = (union.data - 1).view(np.float64)
         return union
 
     def both_ways(self) -> Self:
-        """Both arcs of every edge. Here each row is in the order of its targets, not of their lengths."""
-        return type(self)(self.undirected.indptr, self.undirected.indices, self.undirected.data)
+        """Add the reverse of every arc.
+
+        Returns
+        -------
+        Arcs
+            Both arcs of every edge. Here each row is in the order of its targets, not of their lengths.
+
+        Raises
+        ------
+        InputError
+            If the target of an arc is not a row.
+
+        Examples
+        --------
+        >>> Arcs.from_pairs(2, [0], [1], [1.0]).both_ways().targets.tolist()
+        [1, 0]
+        """
+        matrix = self.undirected
+        return self._unchecked(matrix.indptr.astype(np.int64), np.asarray(matrix.indices, np.int32), matrix.data)
 
     def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The rows u < v and the length of each edge, sorted by (u, v)."""
-        both = self.undirected.tocoo(copy=False)
-        upper = np.flatnonzero(both.row < both.col)
-        return both.row[upper], both.col[upper], both.data[upper]
+        """List the edges: the pairs of rows with an arc in either direction.
+
+        Returns
+        -------
+        u, v : ndarray of shape (n_edges,)
+            The ends of each edge, with u < v, sorted by (u, v).
+        lengths : ndarray of shape (n_edges,)
+            The length of each edge.
+
+        Raises
+        ------
+        InputError
+            If the target of an arc is not a row.
+
+        Examples
+        --------
+        >>> [column.tolist() for column in Arcs.from_pairs(2, [1], [0], [3.0]).edges()]
+        [[0], [1], [3.0]]
+        """
+        entries = self.undirected.tocoo(copy=False)
+        upper = np.flatnonzero(entries.row < entries.col)
+        return entries.row[upper], entries.col[upper], entries.data[upper]
+
+
+def _check_pairs(
+    n: int, sources: ArrayLike, targets: ArrayLike, lengths: ArrayLike
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The three columns of some arcs that leave n rows, in the dtypes that kernels take."""
+    sources = check_rows("sources", sources, n)
+    targets = check_rows("targets", targets)
+    lengths = check_lengths(lengths)
+    check_same_size(sources=sources, targets=targets, lengths=lengths)
+    return sources, targets, lengths
 
 
 @kernel
-def _group(
+def _group_by_source(
     sources: np.ndarray,
     targets: np.ndarray,
     lengths: np.ndarray,
     offsets: np.ndarray,
-    grouped_targets: np.ndarray,
-    grouped_lengths: np.ndarray,
+    new_targets: np.ndarray,
+    new_lengths: np.ndarray,
 ) -> None:
-    """A stable counting sort by source. Each row is filled from its end, which leaves `offsets` at its start."""
+    """A stable counting sort by source. Each row is filled from its end, which leaves its offset at its start."""
     for source in sources:
         offsets[source] += 1
-    for i in range(1, len(offsets)):
-        offsets[i] += offsets[i - 1]
+    for row in range(1, len(offsets)):
+        offsets[row] += offsets[row - 1]
     for arc in range(len(sources) - 1, -1, -1):
-        place = offsets[sources[arc]] - 1
-        offsets[sources[arc]], grouped_targets[place], grouped_lengths[place] = place, targets[arc], lengths[arc]
+        source = sources[arc]
+        position = offsets[source] - 1
+        offsets[source] = position
+        new_targets[position] = targets[arc]
+        new_lengths[position] = lengths[arc]
 
 
 @kernel
-def _find(offsets: np.ndarray, targets: np.ndarray, u: np.ndarray, v: np.ndarray, found: np.ndarray) -> None:
-    for i in range(len(u)):
-        seen = False
-        for target in targets[offsets[u[i]] : offsets[u[i] + 1]]:
-            seen |= target == v[i]
-        found[i] = seen
+def _find_pairs(offsets: np.ndarray, targets: np.ndarray, u: np.ndarray, v: np.ndarray, is_arc: np.ndarray) -> None:
+    """Scan the whole row of each u for its v. Rows are short, and a scan with no early exit is vectorised."""
+    for pair in range(len(u)):
+        is_found = False
+        for target in targets[offsets[u[pair]] : offsets[u[pair] + 1]]:
+            is_found |= target == v[pair]
+        is_arc[pair] = is_found

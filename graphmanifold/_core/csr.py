@@ -1,4 +1,4 @@
-"""The one form in which kernels read a graph, and the choice of some of its rows and entries."""
+"""The one form in which kernels read a graph, and the choice of some of its rows and arcs."""
 
 from typing import NamedTuple, Self
 
@@ -6,13 +6,16 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold._runtime.jit import index, kernel
-from graphmanifold._runtime.simd import prefetch
+from graphmanifold._runtime.simd import WIDTH, prefetch
 from graphmanifold._runtime.threads import run_chunks
 
-Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""Offsets, columns and float64 values."""
+_NO_RENUMBERING = np.empty(0, np.int32)
 
-_SAME = np.empty(0, np.int32)
+_ROWS_PER_TASK = 2**15
+"""Enough rows to repay the start of a thread, where each is only copied."""
+
+_PREFETCH_DISTANCE = 8
+"""Rows are taken in any order, so the memory of a row is asked for this many rows before it is read."""
 
 
 class CSR(NamedTuple):
@@ -54,78 +57,132 @@ class CSR(NamedTuple):
         """The targets of one row."""
         return self.targets[self.starts[row] : self.stops[row]]
 
+    @property
+    def offsets(self) -> np.ndarray:
+        """The usual n + 1 offsets of a packed graph, as a new array."""
+        return np.concatenate([[0], self.stops])
+
+    def to_scipy(self) -> sparse.csr_array:
+        """A packed graph as a square scipy matrix, which shares its targets and lengths."""
+        offsets = self.offsets.astype(index_dtype(len(self.targets)), copy=False)
+        return sparse.csr_array((self.lengths, self.targets, offsets), shape=(self.n_rows, self.n_rows))
+
+    def take(self, rows: np.ndarray, new_numbers: np.ndarray = _NO_RENUMBERING) -> "CSR":
+        """A packed copy of some rows, in that order. If `new_numbers` are given, target j becomes `new_numbers[j]`."""
+        old_starts = self.starts[rows]
+        offsets = np.zeros(len(rows) + 1, np.int64)
+        np.cumsum(self.stops[rows] - old_starts, out=offsets[1:])
+        new = _allocate(offsets)
+        old = self._frozen()
+
+        def copy(start: int, stop: int) -> None:
+            _copy_rows(old, old_starts, new_numbers, new, start, stop)
+
+        run_chunks(copy, len(rows), _ROWS_PER_TASK)
+        return new
+
+    def renumbered(self, order: np.ndarray) -> tuple[np.ndarray, "CSR"]:
+        """The position of each vertex in an order, and the graph between those positions. Its rows are not sorted."""
+        positions = positions_among(order, len(order))
+        return positions, self.take(order, positions)
+
+    def where(self, keep: np.ndarray, spare: np.ndarray) -> "CSR":
+        """A packed copy of the arcs for which `keep` is true. Row i ends in `spare[i]` more, for the caller to fill."""
+        old = self._frozen()
+        offsets = np.zeros(self.n_rows + 1, np.int64)
+        _count_kept(old, keep, spare, offsets)
+        new = _allocate(offsets)
+
+        def copy(start: int, stop: int) -> None:
+            _copy_kept(old, keep, spare, new, start, stop)
+
+        run_chunks(copy, self.n_rows, 2 * _ROWS_PER_TASK)  # rows that are read in order cost less
+        return new
+
+    def _frozen(self) -> "CSR":
+        """Read-only views. numba compiles a kernel anew for each mix of writable and read-only arrays."""
+        return CSR(*(read_only(array) if array.flags.writeable else array for array in self))
+
 
 def read_only(array: np.ndarray) -> np.ndarray:
     """A view through which the array cannot be changed, even after ``setflags(write=True)``."""
     return np.lib.stride_tricks.as_strided(array, writeable=False)
 
 
-def take_rows(matrix: Rows, rows: np.ndarray, numbers: np.ndarray = _SAME) -> Rows:
-    """Some rows, in that order. If `numbers` are given, column j becomes `numbers[j]`."""
-    starts, offsets = matrix[0][:-1][rows].astype(np.int64, copy=False), np.zeros(len(rows) + 1, np.int64)
-    np.cumsum(matrix[0][1:][rows] - starts, out=offsets[1:])
-    old, new = matrix[1:], (np.empty(offsets[-1], np.int32), np.empty(offsets[-1]))
-    run_chunks(lambda a, b: _copy(*old, starts[a:b], offsets[a : b + 1], numbers, *new), len(rows), 2**15)
-    return offsets, *new
-
-
-def keep_entries(matrix: Rows, keep: np.ndarray, spare: np.ndarray) -> Rows:
-    """The entries for which `keep` is true, with some spare places at the end of each row."""
-    if len(spare) != len(matrix[0]) - 1:
-        raise ValueError(f"There are {len(matrix[0]) - 1:,} rows, not {len(spare):,}.")
-    offsets = np.zeros(len(spare) + 1, np.int64)
-    _count_kept(matrix[0], keep, spare, offsets)
-    new = offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
-    run_chunks(lambda start, stop: _copy_kept(matrix, keep, spare, new, start, stop), len(spare), 2**16)
-    return new
+def index_dtype(n_arcs: int) -> type[np.signedinteger]:
+    """The dtype for the offsets of a scipy matrix. With wider offsets than it needs, scipy widens the targets too."""
+    return np.int32 if n_arcs <= np.iinfo(np.int32).max else np.int64
 
 
 def positions_among(rows: np.ndarray, n: int) -> np.ndarray:
-    """For each of n rows, its place among some of them, or −1."""
-    numbers = np.full(n, -1, np.int32)
-    numbers[rows] = np.arange(len(rows), dtype=np.int32)
-    return numbers
+    """For each of n rows, its position among some of them, or −1."""
+    positions = np.full(n, -1, np.int32)
+    positions[rows] = np.arange(len(rows), dtype=np.int32)
+    return positions
+
+
+def _allocate(offsets: np.ndarray) -> CSR:
+    """A packed graph whose targets and lengths are still to be written."""
+    n_arcs = offsets[-1]
+    return CSR(offsets[:-1], offsets[1:], np.empty(n_arcs, np.int32), np.empty(n_arcs))
+
+
+@kernel
+def _copy_rows(old: CSR, old_starts: np.ndarray, new_numbers: np.ndarray, new: CSR, start: int, stop: int) -> None:
+    """Fill the rows `start:stop` of `new`. Row i comes from the arcs of `old` that begin at `old_starts[i]`."""
+    for row in range(start, stop):
+        ahead = old_starts[min(row + _PREFETCH_DISTANCE, stop - 1)]
+        prefetch(old.targets, ahead)
+        prefetch(old.lengths, ahead)
+        prefetch(old.lengths, ahead + WIDTH)  # the next cache line
+        old_start = old_starts[row]
+        new_start = new.starts[row]
+        for rank in range(new.stops[row] - new_start):
+            new.targets[index(new_start + rank)] = old.targets[index(old_start + rank)]
+            new.lengths[index(new_start + rank)] = old.lengths[index(old_start + rank)]
+    if len(new_numbers):
+        for arc in range(new.starts[start], new.stops[stop - 1]):
+            new.targets[index(arc)] = new_numbers[index(new.targets[index(arc)])]
+
+
+@kernel
+def _count_kept(old: CSR, keep: np.ndarray, spare: np.ndarray, offsets: np.ndarray) -> None:
+    """Write the offsets of rows that hold the kept arcs and the spare ones."""
+    for row in range(len(spare)):
+        is_kept = keep[old.starts[row] : old.stops[row]]
+        size = spare[row]
+        for rank in range(len(is_kept)):
+            size += is_kept[rank]
+        offsets[row + 1] = offsets[row] + size
+
+
+@kernel
+def _copy_kept(old: CSR, keep: np.ndarray, spare: np.ndarray, new: CSR, start: int, stop: int) -> None:
+    """Fill the rows `start:stop` of `new` with the kept arcs.
+
+    To save a branch, every arc is written, and one that is not kept is overwritten by the next.
+    """
+    for row in range(start, stop):
+        old_arc = old.starts[row]
+        new_arc = new.starts[row]
+        end = new.stops[row] - spare[row]
+        while new_arc < end:
+            new.targets[index(new_arc)] = old.targets[index(old_arc)]
+            new.lengths[index(new_arc)] = old.lengths[index(old_arc)]
+            new_arc += keep[index(old_arc)]
+            old_arc += 1
+
+
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def take_rows(matrix: Rows, rows: np.ndarray) -> Rows:
+    """`CSR.take` on offsets, columns and values."""
+    taken = CSR.packed(*matrix).take(rows)
+    return taken.offsets, taken.targets, taken.lengths
 
 
 def renumbered(matrix: sparse.csr_array, order: np.ndarray) -> tuple[np.ndarray, Rows]:
-    """The place of each vertex in an order, and the matrix between places. Its rows are not sorted."""
-    places, columns = positions_among(order, len(order)), np.asarray(matrix.indices, np.int32)
-    return places, take_rows((matrix.indptr, read_only(columns), read_only(matrix.data)), order, places)
-
-
-@kernel
-def _copy(
-    columns: np.ndarray,
-    values: np.ndarray,
-    starts: np.ndarray,
-    offsets: np.ndarray,
-    numbers: np.ndarray,
-    new_columns: np.ndarray,
-    new_values: np.ndarray,
-) -> None:
-    for i in range(len(starts)):
-        ahead = starts[min(i + 8, len(starts) - 1)]
-        prefetch(columns, ahead), prefetch(values, ahead), prefetch(values, ahead + 8)
-        for j in range(offsets[i + 1] - offsets[i]):
-            old, new = index(starts[i] + j), index(offsets[i] + j)
-            new_columns[new], new_values[new] = columns[old], values[old]
-    for place in range(offsets[0], offsets[-1] if len(numbers) else 0):
-        new_columns[index(place)] = numbers[index(new_columns[index(place)])]
-
-
-@kernel
-def _count_kept(offsets: np.ndarray, keep: np.ndarray, spare: np.ndarray, new_offsets: np.ndarray) -> None:
-    for i in range(len(spare)):
-        flags, count = keep[offsets[i] : offsets[i + 1]], spare[i]
-        for j in range(len(flags)):
-            count += flags[j]
-        new_offsets[i + 1] = new_offsets[i] + count
-
-
-@kernel
-def _copy_kept(matrix: Rows, keep: np.ndarray, spare: np.ndarray, new: Rows, start: int, stop: int) -> None:
-    for i in range(start, stop):
-        old, place, end = matrix[0][i], new[0][i], new[0][i + 1] - spare[i]
-        while place < end:  # every entry is written, and only one that is kept moves the place on
-            new[1][index(place)], new[2][index(place)] = matrix[1][index(old)], matrix[2][index(old)]
-            place, old = place + keep[index(old)], old + 1
+    """`CSR.renumbered` on a scipy matrix."""
+    positions, graph = CSR.from_scipy(matrix).renumbered(order)
+    return positions, (graph.offsets, graph.targets, graph.lengths)

@@ -1,144 +1,87 @@
-"""A value of 8 float64 lanes, for kernels whose loops are too short for the compiler to vectorise well.
+"""A vector of 8 float64 lanes, for kernels whose loops are too short for the compiler to vectorise well.
 
-It has +, −, * and /, and each lane is rounded exactly as a scalar would be. LLVM splits it to suit the processor.
-Places count float64 items from the start of a C-contiguous array of any shape, and are not checked.
+A vector has +, −, * and /, and each lane is rounded exactly as a scalar would be. LLVM splits it to suit the processor.
+A position counts items from the start of a C-contiguous array of any shape, and is not checked.
+
+Each operation is defined here in numpy, which is what runs under ``NUMBA_DISABLE_JIT=1``. Compiled kernels get the
+instructions of `simd_intrinsics` instead, with the same results.
 """
 
 import math
-import operator
 from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
-from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
-from numba.extending import models, overload, register_model
+from numba.extending import intrinsic
 
-WIDTH = 8
-intrinsic: Any = extending.intrinsic  # callers leave out the first parameter, which a type checker cannot know
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+from graphmanifold._runtime import simd_intrinsics
+from graphmanifold._runtime.simd_intrinsics import WIDTH
+
+IS_COMPILED = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]  # numba sets its options at run time
+
+Vector = Any
+"""A SIMD value in a compiled kernel, and an array of `WIDTH` numbers otherwise."""
 
 
 def aligned_empty(*shape: int) -> np.ndarray:
-    """An array in which no vector at a multiple of `WIDTH` straddles two cache lines."""
-    room = np.empty(math.prod(shape) + WIDTH)
-    start = -room.ctypes.data // 8 % WIDTH
-    return room[start : start + math.prod(shape)].reshape(shape)
+    """A float64 array in which no vector at a multiple of `WIDTH` straddles two cache lines."""
+    size = math.prod(shape)
+    padded = np.empty(size + WIDTH)
+    start = -padded.ctypes.data // padded.itemsize % WIDTH
+    return padded[start : start + size].reshape(shape)
 
 
-class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="float64x8")
+def _compiled_as(definition: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Replace the decorated function by an intrinsic, unless kernels run as Python."""
+    return lambda plain: intrinsic(definition) if IS_COMPILED else plain
 
 
-@register_model(_Lanes)
-class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+@_compiled_as(simd_intrinsics.load)
+def load(array: np.ndarray, position: int) -> Vector:
+    """The `WIDTH` items of a float64 array that start at a position."""
+    return array.reshape(-1)[position : position + WIDTH].copy()
 
 
-_LANES = _Lanes()
+@_compiled_as(simd_intrinsics.store)
+def store(array: np.ndarray, position: int, vector: Vector) -> None:
+    """Write a vector to the `WIDTH` items of a float64 array that start at a position."""
+    array.reshape(-1)[position : position + WIDTH] = vector
 
 
-def _operation(result: Any, code: Callable[..., Any]) -> Any:
-    """The typing and the code of an operation on values alone."""
-    return result, lambda context, builder, signature, arguments: code(builder, *arguments)
+@_compiled_as(simd_intrinsics.prefetch)
+def prefetch(array: np.ndarray, position: int) -> None:
+    """Start to bring an item of any type into the processor's cache. A position out of range is harmless."""
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
-
-
-def _shuffled(builder: Any, vector: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), WIDTH)(lanes))
-
-
-def _if_less(builder: Any, a: Any, b: Any, x: Any, y: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), x, y)
-
-
-@intrinsic
-def load(_: Any, array: Any, place: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8)
-
-    return (_LANES(array, types.intp), generate) if (array.dtype, array.layout) == (types.float64, "C") else None
-
-
-@intrinsic
-def store(_: Any, array: Any, place: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
-
-    is_fit = (array.dtype, array.layout, array.mutable) == (types.float64, "C", True)
-    return (types.void(array, types.intp, _LANES), generate) if is_fit else None
-
-
-@intrinsic
-def prefetch(_: Any, array: Any, place: Any) -> Any:
-    """Start to bring an item of any type into the cache. A place out of range is harmless."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # for reading, into all levels, as data
-
-    return types.void(array, types.intp), generate
-
-
-@intrinsic
-def splat(_: Any, x: Any) -> Any:
+@_compiled_as(simd_intrinsics.splat)
+def splat(number: float) -> Vector:
     """The same number in every lane."""
-
-    def code(builder: Any, x: Any) -> Any:
-        return _shuffled(builder, builder.insert_element(_VECTOR(ir.Undefined), x, cgutils.int32_t(0)), [0] * WIDTH)
-
-    return _operation(_LANES(types.float64), code)
+    return np.full(WIDTH, number, np.float64)
 
 
-@intrinsic
-def if_less(_: Any, a: Any, b: Any, x: Any, y: Any) -> Any:
+@_compiled_as(simd_intrinsics.if_less)
+def if_less(a: Vector, b: Vector, x: Vector, y: Vector) -> Vector:
     """x in the lanes where a < b, and y in the others."""
-    return _operation(_LANES(a, b, x, y), _if_less)
+    return np.where(a < b, x, y)
 
 
-@intrinsic
-def lower(_: Any, a: Any, b: Any) -> Any:
-    """b where either is NaN."""
-    return _operation(_LANES(a, b), lambda builder, a, b: _if_less(builder, a, b, a, b))
+@_compiled_as(simd_intrinsics.lower)
+def lower(a: Vector, b: Vector) -> Vector:
+    """The minimum in each lane, or b where either is NaN."""
+    return np.where(a < b, a, b)
 
 
-@intrinsic
-def higher(_: Any, a: Any, b: Any) -> Any:
-    return _operation(_LANES(a, b), lambda builder, a, b: _if_less(builder, b, a, a, b))
+@_compiled_as(simd_intrinsics.higher)
+def higher(a: Vector, b: Vector) -> Vector:
+    """The maximum in each lane, or b where either is NaN."""
+    return np.where(b < a, a, b)
 
 
-@intrinsic
-def total(_: Any, a: Any) -> Any:
-    """The sum of the lanes, always in the same order."""
-
-    def code(builder: Any, a: Any) -> Any:
-        for step in 4, 2, 1:
-            a = builder.fadd(a, _shuffled(builder, a, [lane ^ step for lane in range(WIDTH)]))
-        return builder.extract_element(a, cgutils.int32_t(0))
-
-    return _operation(types.float64(a), code)
-
-
-def _define(operation: Any, instruction: str) -> None:
-    @intrinsic
-    def compute(_: Any, a: Any, b: Any) -> Any:
-        return _operation(_LANES(a, b), lambda builder, a, b: getattr(builder, instruction)(a, b))
-
-    @overload(operation, jit_options={"forceinline": True})
-    def _(a, b):  # type: ignore[no-untyped-def]  # numba wants the same annotations as the lambda's
-        return (lambda a, b: compute(a, b)) if a == b == _LANES else None
-
-
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
+@_compiled_as(simd_intrinsics.total)
+def total(vector: Vector) -> float:
+    """The sum of the lanes, always in the same order: the upper half is added to the lower, until one lane is left."""
+    while len(vector) > 1:
+        half = len(vector) // 2
+        vector = vector[:half] + vector[half:]
+    return vector[0]

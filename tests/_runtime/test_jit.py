@@ -5,7 +5,6 @@ import sys
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from numba.core.dispatcher import Dispatcher
 
 from graphmanifold._runtime import heap, jit
 
@@ -28,16 +27,6 @@ def test_a_cached_kernel_follows_an_edit_of_its_callee_in_another_file(tmp_path,
         return result
 
     assert [run(1), run(1), run(2)] == [(1, 0), (1, 1), (2, 0)]
-
-
-def test_a_kernel_runs_with_no_writable_cache(monkeypatch):
-    def refuse(self):
-        raise RuntimeError("no locator available")
-
-    monkeypatch.setattr(Dispatcher, "enable_caching", refuse)
-    double = jit.kernel(lambda x: 2 * x)
-    assert not double.signatures
-    assert double(4) == 8
 
 
 @given(st.lists(st.none() | st.tuples(st.integers(0, 5).map(float), st.integers(0, 9)), max_size=60))

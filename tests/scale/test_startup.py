@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import joblib
@@ -46,7 +47,7 @@ def test_it_runs_in_joblibs_workers():
 
 def test_a_person_is_told_once_that_kernels_are_compiling(monkeypatch, capsys):
     monkeypatch.setattr(jit, "is_watched", lambda: True)
-    monkeypatch.setattr(jit._NOTICE, "is_given", False)
+    monkeypatch.setattr(jit, "_notice_was_given", threading.Event())
     double = jit.kernel(lambda x: 2 * x)
     double._cache.disable()
     assert (double(1), double(1.5)) == (2, 3)
