@@ -1,108 +1,213 @@
-"""The names and types that properties take in Ladybug."""
+"""The names and types that labels and properties take in Ladybug, and how their values get there."""
 
-import re
+import datetime as dt
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from graphmanifold.stores.cypher.scalars import INT64_RANGE, as_text, decimal_type, interval_expression
+
 MIXED = "MIXED"
-"""The type of a column whose values have no common type in Ladybug. They are shown as text."""
-_INFERRED = {
+"""Our name for the type of a column whose values have no common type in Ladybug. They are shown as text."""
+
+_TYPE_OF_DTYPE_KIND = {"b": "BOOL", "i": "INT64", "u": "INT64", "f": "DOUBLE", "m": "INTERVAL"}
+_TYPE_OF_OBJECTS = {
     "boolean": "BOOL",
-    "integer": "INT64",
     "floating": "DOUBLE",
     "mixed-integer-float": "DOUBLE",
     "string": "STRING",
     "empty": "STRING",
-    "date": "DATE",
+    "bytes": "BLOB",
+    "timedelta": "INTERVAL",
 }
-_RESERVED = {"id", "row_label", "coordinates", "_id", "_label", "_src", "_dst", "_nodes", "_rels", "_length"}
-_RESERVED |= {"_direction", "_place_holder", "_row_offset", "_src_offset", "_dst_offset", "*"}
+"""By the answer of pandas' `infer_dtype`."""
+_LIST_ITEM_TYPES = {"BOOL", "INT64", "DOUBLE", "STRING"}
+_RESERVED_NAMES = {
+    *("id", "row_label", "coordinates"),
+    *("_id", "_label", "_src", "_dst", "_nodes", "_rels", "_length", "_direction", "_place_holder", "*"),
+    *("_row_offset", "_src_offset", "_dst_offset"),
+}
 
 
 def column_names(properties: Iterable[Any]) -> list[str]:
-    """Ladybug ignores case and reserves some names, so a name that is taken gets the first free suffix.
+    """Return a name for each property. Ladybug ignores case, and a name that is taken gets the first free suffix.
 
     >>> column_names(["age", "Age", "id", 3, ""])
     ['age', 'Age_2', 'id_2', '3', 'unnamed']
     """
-    taken, names = set(_RESERVED), []
-    for property in properties:
-        name = stem = _text(property).replace("\0", "\ufffd") or "unnamed"
-        for suffix in range(2, len(taken) + 2):
-            if name.lower() not in taken:
-                break
+    taken = set(_RESERVED_NAMES)
+    names = []
+    for key in properties:
+        stem = as_text(key).replace("\0", "\ufffd") or "unnamed"
+        name = stem
+        suffix = 1
+        while name.lower() in taken:
+            suffix += 1
             name = f"{stem}_{suffix}"
         taken.add(name.lower())
         names.append(name)
     return names
 
 
-def quoted(name: str) -> str:
-    return f"`{name.replace('`', '``')}`"
-
-
-def declared(kind: str) -> str:
-    return "STRING" if kind == MIXED else kind
+def declared(column_type: str) -> str:
+    """Return a type as Ladybug's schema names it."""
+    return "STRING" if column_type == MIXED else column_type
 
 
 def type_of(column: pd.Series) -> str:
-    column = _plain(column)
-    if column.dtype == object:
-        present = column.dropna()
-        kind = _INFERRED.get(pd.api.types.infer_dtype(present), MIXED)
-        if kind == "INT64" and not -(2**63) <= present.min() <= present.max() < 2**63:
-            return MIXED
-        return kind
-    if column.dtype.kind == "M":
-        return "TIMESTAMP" if column.dt.tz is None else "TIMESTAMP_TZ"
-    if column.dtype.kind == "u" and column.dtype.itemsize == 8:
-        return "UINT64"
-    if pd.api.types.is_string_dtype(column.dtype):
+    """Return the type of a column. It follows from the dtype, or from the values if `has_inferred_type`."""
+    column = _unwrapped(column)
+    dtype = column.dtype
+    if dtype == object:
+        return _type_of_objects(column.dropna())
+    if isinstance(dtype, pd.StringDtype):
         return "STRING"
-    return {"b": "BOOL", "i": "INT64", "u": "INT64", "f": "DOUBLE", "m": "INTERVAL"}.get(column.dtype.kind, MIXED)
+    if dtype.kind == "M":
+        return "TIMESTAMP" if column.dt.tz is None else "TIMESTAMP_TZ"
+    if dtype.kind == "u" and dtype.itemsize == 8:
+        return "UINT64"
+    return _TYPE_OF_DTYPE_KIND.get(dtype.kind, MIXED)
 
 
-def fits(column: pd.Series, kind: str) -> bool:
-    """Whether a column of Ladybug's can take some values. It would round 4.7 to an integer without a word."""
-    return kind == MIXED or (own := type_of(column)) == kind or (own, kind) == ("INT64", "DOUBLE") or not column.count()
+def has_inferred_type(dtype: Any) -> bool:
+    """Whether the type of a column with this dtype depends on its values."""
+    return _unwrapped(pd.Series([], dtype=dtype)).dtype == object
 
 
-def to_arrow(column: pd.Series, kind: str) -> Any:
-    """Values that fit a type. What is missing becomes null, and times are cut to microseconds."""
+def _type_of_objects(values: pd.Series) -> str:
+    """Return the common type of Python objects, of which none is missing."""
+    inferred = pd.api.types.infer_dtype(values)
+    if inferred == "integer":
+        is_narrow = int(values.min()) in INT64_RANGE and int(values.max()) in INT64_RANGE
+        return "INT64" if is_narrow else MIXED
+    if inferred == "decimal":
+        return decimal_type(values) or MIXED
+    if inferred in ("date", "datetime"):
+        types = set(map(_type_of_time, values))
+        return types.pop() if len(types) == 1 else MIXED
+    if inferred == "mixed" and all(map(_is_list, values)):
+        item_type = _type_of_objects(_items(values).dropna())
+        return f"{item_type}[]" if item_type in _LIST_ITEM_TYPES else MIXED
+    return _TYPE_OF_OBJECTS.get(inferred, MIXED)
+
+
+def _type_of_time(time: dt.date) -> str:
+    if not isinstance(time, dt.datetime):
+        return "DATE"
+    return "TIMESTAMP" if time.tzinfo is None else "TIMESTAMP_TZ"
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim == 1)
+
+
+def _items(lists: Iterable[Any]) -> pd.Series:
+    """Return the items of some lists, end to end."""
+    return pd.Series([item for items in lists for item in items], dtype=object)
+
+
+def to_arrow(column: pd.Series, column_type: str) -> Any:
+    """Return values that fit a type as the Arrow array that `read_expression` reads.
+
+    What is missing becomes null, and times are cut to microseconds.
+    """
     import pyarrow as pa
 
-    types = {"BOOL": pa.bool_(), "INT64": pa.int64(), "UINT64": pa.uint64(), "DOUBLE": pa.float64()}
-    types |= {"TIMESTAMP": pa.timestamp("us"), "TIMESTAMP_TZ": pa.timestamp("us", "UTC"), "DATE": pa.date32()}
-    wanted, column = (types | {"INTERVAL": pa.duration("us")}).get(kind, pa.string()), _plain(column)
-    if not column.count():
-        return pa.nulls(len(column), wanted)
-    if wanted == pa.string():
-        texts = [None if gap else _text(value) for value, gap in zip(column.tolist(), column.isna(), strict=True)]
-        return pa.array(texts, wanted)
-    if kind == "DOUBLE":
+    column = _unwrapped(column)
+    arrow_type = _arrow_type(column_type)
+    is_missing = column.isna().to_numpy()
+    if is_missing.all():
+        return pa.nulls(len(column), arrow_type)
+    if column_type.endswith("[]"):
+        return _to_arrow_lists(column, is_missing, item_type=column_type.removesuffix("[]"))
+    if arrow_type == pa.string():
+        write = _decimal_text if column_type.startswith("DECIMAL") else as_text
+        texts = [None if missing else write(value) for value, missing in zip(column.tolist(), is_missing, strict=True)]
+        return pa.array(texts, arrow_type)
+    if column.dtype == object:
+        column = column.where(~is_missing, None)
+    if column_type == "DOUBLE":
         return pa.array(column.to_numpy(np.float64, na_value=np.nan), from_pandas=True)
-    return pa.array(column, from_pandas=True).cast(wanted, safe=False)
+    if column_type == "INTERVAL":
+        return pa.array(pd.to_timedelta(column).dt.as_unit("us")).cast(arrow_type)
+    if column_type.startswith("TIMESTAMP") and column.dtype != object:
+        column = column.dt.as_unit("us")
+    if column.dtype == object:
+        return pa.array(column.tolist(), arrow_type)
+    return pa.array(column, from_pandas=True).cast(arrow_type)
 
 
-def _plain(column: pd.Series) -> pd.Series:
-    """The values themselves, in a dtype that says what they are."""
+def read_expression(source: str, column_type: str) -> str:
+    """Return the Cypher expression that gives a column's values, from the variable that holds those of `to_arrow`."""
+    if column_type == "INTERVAL":
+        return interval_expression(source)
+    if column_type.startswith(("DECIMAL", "TIMESTAMP_TZ")):  # Ladybug reads Arrow's timestamps without their zone
+        return f"CAST({source} AS {column_type})"
+    return source
+
+
+def _arrow_type(column_type: str) -> Any:
+    import pyarrow as pa
+
+    if column_type.endswith("[]"):
+        return pa.list_(_arrow_type(column_type.removesuffix("[]")))
+    types = {
+        "BOOL": pa.bool_(),
+        "INT64": pa.int64(),
+        "UINT64": pa.uint64(),
+        "DOUBLE": pa.float64(),
+        "BLOB": pa.binary(),
+        "DATE": pa.date32(),
+        "TIMESTAMP": pa.timestamp("us"),
+        "TIMESTAMP_TZ": pa.timestamp("us", "UTC"),
+        "INTERVAL": pa.int64(),
+    }
+    return types.get(column_type, pa.string())
+
+
+def _to_arrow_lists(column: pd.Series, is_missing: np.ndarray, item_type: str) -> Any:
+    import pyarrow as pa
+
+    lists = column[~is_missing]
+    sizes = np.zeros(len(column), np.int64)
+    sizes[~is_missing] = [len(items) for items in lists]
+    offsets = np.concatenate([[0], np.cumsum(sizes)])
+    return pa.ListArray.from_arrays(offsets, to_arrow(_items(lists), item_type), mask=pa.array(is_missing))
+
+
+def _decimal_text(value: Decimal) -> str:
+    return f"{value:f}"  # never with an exponent
+
+
+def _unwrapped(column: pd.Series) -> pd.Series:
+    """Return the values of a sparse, categorical or Arrow-backed column in one of pandas' own dtypes."""
     if isinstance(column.dtype, pd.SparseDtype):
         return column.sparse.to_dense()
     if isinstance(column.dtype, pd.CategoricalDtype):
-        values = pd.Series(column.cat.categories.to_flat_index())
-        values = values.convert_dtypes() if values.dtype.kind in "biu" else values
-        column = pd.Series(values.array.take(column.cat.codes.to_numpy(), allow_fill=True))
-    if isinstance(column.dtype, pd.ArrowDtype) and str(column.dtype).startswith("date"):
-        return column.astype(object)
-    if column.dtype == object and (inferred := column.infer_objects()).dtype.kind in "mM":
-        return inferred
+        categories = _unwrapped(pd.Series(column.cat.categories.to_flat_index()))
+        if categories.dtype.kind in "biu":
+            categories = categories.convert_dtypes()  # a missing value would make floats of them
+        values = categories.array.take(column.cat.codes.to_numpy(), allow_fill=True)
+        return pd.Series(values, dtype=categories.dtype)
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return _from_arrow(column)
     return column
 
 
-def _text(value: Any) -> str:
-    """Half of a surrogate pair, as in an undecodable file name, has no UTF-8."""
-    text = str(value)
-    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
+def _from_arrow(column: pd.Series) -> pd.Series:
+    import pyarrow as pa
+
+    array = pa.array(column.array)
+    if pa.types.is_dictionary(array.type):
+        array = array.cast(array.type.value_type)
+    if pa.types.is_integer(array.type):
+        dtype = pd.UInt64Dtype() if array.type == pa.uint64() else pd.Int64Dtype()
+        return array.to_pandas(types_mapper=lambda _: dtype)
+    if pa.types.is_boolean(array.type):
+        return array.to_pandas(types_mapper=lambda _: pd.BooleanDtype())
+    if pa.types.is_floating(array.type) or pa.types.is_timestamp(array.type) or pa.types.is_duration(array.type):
+        return array.to_pandas()
+    return pd.Series(array.to_pylist(), dtype=object)

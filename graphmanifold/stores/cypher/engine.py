@@ -1,17 +1,43 @@
-"""A connection to Ladybug, with a guard for each of its traps."""
+"""The one module that calls Ladybug. It uses only the names that the package exports."""
 
-import secrets
-from collections.abc import Iterator
+import ctypes
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
 from contextlib import contextmanager, suppress
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
+import numpy as np
 import psutil
 
+from graphmanifold._runtime.fork import ForkGuard
 from graphmanifold._state import Snapshot
 from graphmanifold.errors import StoreError
 
+MAX_HOPS = 2**16 - 2
+"""Ladybug counts hops in 16 bits. By default it stops at 30, and gives no row for a longer path."""
+
+# The buffer pool is a cap, not an allocation, so these leave ample room for changes and for queries.
+_BASE_POOL_BYTES = 2**29
+_POOL_BYTES_PER_ARC = 256
+_POOL_BYTES_PER_VERTEX = 4096
+_POOL_BYTES_PER_PROPERTY_BYTE = 8
+_MAX_SHARE_OF_MEMORY = 0.8  # Ladybug's own default
+
+_POLL_SECONDS = 0.05
+"""On Windows a wait without a timeout ignores Ctrl-C. Ladybug ignores an interrupt while it plans, so it is repeated."""
+
+_guards: weakref.WeakKeyDictionary[Any, ForkGuard] = weakref.WeakKeyDictionary()
+"""For each database in use, the process that it belongs to."""
+_connections: weakref.WeakSet[Any] = weakref.WeakSet()
+
+Result = TypeVar("Result")
+
 
 def import_ladybug() -> Any:
+    """Return the module `ladybug`, or raise an error that says how to install it."""
     try:
         import ladybug
         import pyarrow  # noqa: F401
@@ -22,72 +48,189 @@ def import_ladybug() -> Any:
     return ladybug
 
 
+def as_int64(value: int) -> np.ndarray:
+    """Return an integer in the form that binds as INT64. A plain 200 binds as UINT8, whose negative is 56."""
+    return np.array(value, np.int64)
+
+
 class Engine:
-    """Ladybug keeps the plan of a statement by its text, even a failed one, so texts carry a mark that can change."""
+    """A connection to Ladybug, whose errors become `StoreError`.
+
+    Given a text with parameters, `Connection.execute` caches the prepared statement for ever, with its buffers and its
+    Arrow table, and reuses it after the schema has changed. So each statement is prepared here, and freed after use.
+    """
 
     def __init__(self, connection: Any) -> None:
         self.connection = connection
-        self.forget_plans()
+        self._guard = _guards.setdefault(connection.database, ForkGuard())
+        self._allows_long_paths = False
+        _connections.add(connection)
 
     @classmethod
     def in_memory(cls, snapshot: Snapshot) -> Self:
-        """A database with room for a graph. By default each would reserve 8 TB of addresses, and the 16th fail."""
-        ladybug, vertices = import_ladybug(), snapshot.vertices
-        size = 256 * len(snapshot.arcs) + 4096 * len(vertices) + 8 * vertices.properties.memory_usage(deep=True).sum()
-        pool = int(min(2**29 + size, 0.8 * psutil.virtual_memory().total))
-        with _explained():
-            database = ladybug.Database(":memory:", buffer_pool_size=pool, max_db_size=1 << (pool // 2).bit_length())
-            return cls(ladybug.Connection(database))
+        """Open an empty database with room for a graph."""
+        ladybug = import_ladybug()
+        pool_bytes = _pool_bytes(snapshot)
+        # This must be a power of two. By default each database reserves 8 TB of addresses, and the 16th fails.
+        address_bytes = 1 << (pool_bytes // 2).bit_length()
+        with _as_store_error():
+            database = ladybug.Database(":memory:", buffer_pool_size=pool_bytes, max_db_size=address_bytes)
+            engine = cls(ladybug.Connection(database))
+        engine._set_max_hops(MAX_HOPS)
+        engine._allows_long_paths = True
+        return engine
+
+    @property
+    def is_forked(self) -> bool:
+        """Whether the database belongs to a parent of this process. It then refuses every statement."""
+        return self._guard.is_forked
 
     def close(self) -> None:
-        self.connection.close()
-        self.connection.database.close()
+        """Close the database, unless it is that of a parent process.
 
-    def forget_plans(self) -> None:
-        self._mark = f"\n/* {secrets.token_hex(8)} */"
-
-    def table(self, statement: str, parameters: dict[str, Any] | None = None) -> Any:
-        """The result, as a pyarrow table."""
-        with self._result(statement, parameters) as result:
-            return result.get_as_arrow()
+        `Connection.close` is not called: it waits for ever on a call whose bookkeeping Ctrl-C has cut short.
+        """
+        if not self.is_forked:
+            self.connection.database.close()
 
     def run(self, statement: str, **parameters: Any) -> list[list[Any]]:
-        with self._result(statement, parameters) as result:
-            return result.get_all()
+        """Run one of our own statements, and return its rows."""
+        self._check_process()
+        with _as_store_error():
+            prepared = self._prepare(statement, parameters) if parameters else statement
+            with self.connection.execute(prepared, parameters) as result:
+                return result.get_all()
 
-    def load(self, statement: str, *columns: Any) -> list[list[Any]]:
-        """Run a statement in which `$t` is a table of the columns c0, c1 and so on. Values never enter the text."""
+    def run_for_each(self, statement: str, ids: np.ndarray) -> None:
+        """Run a statement once for each id, which it names as `$id`."""
+        self._check_process()
+        if not len(ids):
+            return
+        with _as_store_error():
+            prepared = self._prepare(statement, {"id": as_int64(ids[0])})
+            for id in ids:
+                self.connection.execute(prepared, {"id": as_int64(id)}).close()
+
+    def load(self, statement: str, columns: Sequence[Any]) -> list[list[Any]]:
+        """Run a statement in which `$table` has the columns c0, c1 and so on. An empty table runs nothing."""
         import pyarrow
 
-        table = pyarrow.table({f"c{place}": column for place, column in enumerate(columns)})
-        return self.run(statement, t=table) if len(table) else []
+        table = pyarrow.table({f"c{position}": column for position, column in enumerate(columns)})
+        if not len(table):
+            return []
+        return _run_in_thread(lambda: self.run(statement, table=table), interrupt=lambda: None)
 
-    @contextmanager
-    def _result(self, statement: str, parameters: dict[str, Any] | None) -> Iterator[Any]:
-        try:
-            with _explained(), self.connection.execute(statement + self._mark, parameters or {}) as result:
-                yield result
-        except StoreError:
-            self.forget_plans()
-            raise
+    def answer(self, statement: str, parameters: dict[str, Any], read: Callable[[Any], Result]) -> Result:
+        """Run a user's statement, which Ctrl-C can stop, and return what `read` makes of its `QueryResult`."""
+        self._check_process()
+
+        def execute() -> Result:
+            with _as_store_error():
+                prepared = self._prepare(statement, parameters)  # this also refuses a second statement
+                with self.connection.execute(prepared, parameters) as result:
+                    return read(result)
+
+        return _run_in_thread(execute, self.connection.interrupt)
 
     @contextmanager
     def transaction(self, mode: str = "") -> Iterator[None]:
-        """An error may have ended the transaction. Later statements would then autocommit, so none is run."""
+        """Commit the statements of a block together, or none. The mode may be "READ ONLY"."""
         try:
             self.run(f"BEGIN TRANSACTION {mode}")
             yield
             self.run("COMMIT")
         except BaseException:
-            self.forget_plans()
-            with suppress(StoreError):
+            with suppress(StoreError):  # a failed statement has ended the transaction already
                 self.run("ROLLBACK")
             raise
 
+    @contextmanager
+    def long_paths(self) -> Iterator[None]:
+        """Allow paths of `MAX_HOPS` inside a block, and then give a user's connection its own setting back."""
+        if self._allows_long_paths:
+            yield
+            return
+        [[own_limit]] = self.run("CALL current_setting('var_length_extend_max_depth') RETURN *")
+        try:
+            self._set_max_hops(MAX_HOPS)
+            yield
+        finally:
+            self._set_max_hops(int(own_limit))
+
+    def _set_max_hops(self, hops: int) -> None:
+        self.run(f"CALL var_length_extend_max_depth = {hops}")
+
+    def _prepare(self, statement: str, parameters: dict[str, Any]) -> Any:
+        self.connection.init_connection()  # raises if it is closed
+        return import_ladybug().PreparedStatement(self.connection, statement, parameters)
+
+    def _check_process(self) -> None:
+        if self.is_forked:
+            raise StoreError(
+                "This Ladybug database was opened before a fork, and only the parent process can use it. "
+                'Work on graph.copy(), or start processes with the method "spawn".'
+            )
+
+
+def _pool_bytes(snapshot: Snapshot) -> int:
+    """Return the size of the buffer pool for a graph."""
+    property_bytes = snapshot.vertices.properties.memory_usage(deep=True).sum()
+    wanted = (
+        _BASE_POOL_BYTES
+        + _POOL_BYTES_PER_ARC * len(snapshot.arcs)
+        + _POOL_BYTES_PER_VERTEX * len(snapshot.vertices)
+        + _POOL_BYTES_PER_PROPERTY_BYTE * property_bytes
+    )
+    return int(min(wanted, _MAX_SHARE_OF_MEMORY * psutil.virtual_memory().total))
+
+
+def _run_in_thread(work: Callable[[], Result], interrupt: Callable[[], None]) -> Result:
+    """Return `work()`. On Ctrl-C, call `interrupt` until the work has ended, and then raise.
+
+    Python handles signals in the main thread, between bytecodes. If that thread were inside Ladybug, Ctrl-C would wait
+    for the whole query, or strike in a call back into Python, which Ladybug reports as an error of its own.
+    """
+    future: futures.Future[Result] = futures.Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+    running = threading.Lock()  # Ctrl-C can leave an Event or a Condition locked for good
+    running.acquire()
+    future.add_done_callback(lambda _: running.release())
+    try:
+        threading.Thread(target=run, name="graphmanifold-cypher").start()
+        while not running.acquire(timeout=_POLL_SECONDS):
+            pass
+    except BaseException:
+        future.cancel()
+        while not future.done():
+            interrupt()
+            running.acquire(timeout=_POLL_SECONDS)
+        raise
+    return future.result()
+
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_store_error() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
         raise StoreError(f"Ladybug says: {error}") from None
+
+
+def _abandon_connections() -> None:
+    """Keep a forked child from ever freeing the inherited connections and their databases, even at exit.
+
+    Their destructors would wait for threads that only the parent has, and write to the parent's file.
+    """
+    for connection in _connections:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(connection))
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(after_in_child=_abandon_connections)

@@ -1,89 +1,182 @@
-"""The copy in Ladybug that answers queries for other stores. It catches up by comparing snapshots."""
+"""A copy of a graph in an in-memory Ladybug database, which answers Cypher for the stores that cannot.
 
-from typing import Any
+The copy catches up at each query, by comparing the snapshot that it shows with the current one. So it needs no log,
+and a rollback is a change like any other. After a rollback an id can name another vertex, so everything is compared.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from graphmanifold._core.difference import positions_in
-from graphmanifold._state import Delta, Snapshot
-from graphmanifold._state.properties import Part
-from graphmanifold.stores.cypher.columns import to_arrow, type_of
+from graphmanifold._state import Snapshot
+from graphmanifold.stores.cypher.columns import MIXED, to_arrow
 from graphmanifold.stores.cypher.engine import Engine
 from graphmanifold.stores.cypher.query import run_query
-from graphmanifold.stores.cypher.tables import Tables
+from graphmanifold.stores.cypher.tables import Column, Tables, columns_of, labels_and_properties
+
+_BULK_SPEEDUP = 16
+"""A vertex that is rewired or removed takes a statement of its own, which costs about as much as loading this many."""
+_MIN_REWIRED_FOR_RELOAD = 200
+"""Opening a database costs about as much as this many statements."""
+_MIN_GARBAGE_FOR_RELOAD = 4000
+_MAX_GARBAGE_PER_VERTEX = 2
+"""Ladybug does not reuse deleted rows. Reloading at a fixed ratio bounds the memory, at a constant cost per change."""
+
+
+class _Copy(NamedTuple):
+    """Some tables, the snapshot that they show, and the number of vertices that were rewritten since they were loaded."""
+
+    tables: Tables
+    snapshot: Snapshot
+    garbage: int
 
 
 class Mirror:
-    """It is loaded anew when that is cheaper, and when it is worn, since Ladybug does not reuse deleted rows."""
+    """Answers queries about any snapshot of one graph. A forked child loads a copy of its own."""
 
     def __init__(self) -> None:
-        self._held: tuple[Snapshot, Tables] | None = None
-        self._wear = 0
+        self._copy: _Copy | None = None
 
     def query(self, snapshot: Snapshot, cypher: str, parameters: dict[str, Any]) -> pd.DataFrame:
-        held, self._held = self._held, None  # so that a copy whose update fails is dropped
-        tables = held[1] if held is not None and self._catch_up(*held, snapshot) else self._load(snapshot)
-        self._held = snapshot, tables
-        return run_query(tables.engine, cypher, parameters)
+        """Answer a query that has passed `read_query`."""
+        copy = self._copy
+        self._copy = None  # a copy whose update fails is dropped
+        if copy is not None:
+            copy = _caught_up(copy, snapshot)
+        if copy is None:
+            tables = Tables(Engine.in_memory(snapshot), snapshot)
+            tables.create(snapshot)
+            copy = _Copy(tables, snapshot, garbage=0)
+        self._copy = copy
+        return run_query(copy.tables.engine, cypher, parameters)
 
     def close(self) -> None:
-        held, self._held = self._held, None
-        if held is not None:
-            held[1].engine.close()
-
-    def _load(self, snapshot: Snapshot) -> Tables:
-        tables, self._wear = Tables(Engine.in_memory(snapshot), snapshot), 0
-        tables.create(snapshot)
-        return tables
-
-    def _catch_up(self, old: Snapshot, tables: Tables, new: Snapshot) -> bool:
-        if old is new:
-            return True
-        names, n = list(old.vertices.properties), len(new.vertices)
-        if list(new.vertices.properties)[: len(names)] == names:  # a rollback can take a property away
-            deltas = _difference(old, new)
-            size = len(deltas[0].rewired) + len(deltas[0].removed)
-            self._wear += size + sum(len(delta.edit.ids) // 16 for delta in deltas if delta.edit is not None)
-            if size <= max(n // 16, 200) and self._wear <= max(2 * n, 4000):
-                with tables.engine.transaction():
-                    tables.apply(deltas, lambda: new)
-                return True
-        tables.engine.close()
-        return False
+        """Free the copy. A later query loads a new one."""
+        copy = self._copy
+        self._copy = None
+        if copy is not None:
+            copy.tables.engine.close()
 
 
-def _difference(old: Snapshot, new: Snapshot) -> list[Delta]:
-    """The change of structure, and then one of each property. After a rollback, old ids can be among the added."""
-    ids, places = new.vertices.ids, positions_in(new.vertices.ids, old.vertices.ids)
-    kept, fresh = np.flatnonzero(places >= 0), np.flatnonzero(places < 0)
-    is_rewired = places < 0
-    if old.arcs is not new.arcs:
-        is_rewired[kept] = old.arcs.sizes[places[kept]] != new.arcs.sizes[kept]
-        alike = np.flatnonzero(~is_rewired)
-        before, after = old.arcs.take(places[alike]), new.arcs.take(alike)
-        is_rewired[alike[after.sources[before.targets != places[after.targets]]]] = True
-    arcs = new.arcs.take(np.flatnonzero(is_rewired))
-    added = new.vertices.take(fresh, square=new.is_precomputed) if len(fresh) else None
-    removed = np.delete(old.vertices.ids, places[kept])
-    deltas = [Delta(added, removed, ids[is_rewired], arcs.sizes, ids[arcs.targets], arcs.lengths, None, new.next_id)]
-    was, now = dict(old.vertices.properties.iloc[places[kept]].items()), new.vertices.properties.iloc[kept]
-    for place, (name, column) in enumerate(now.items()):
-        rows = _changed_rows(was[name], column) if name in was else None
-        if rows is None:
-            deltas.append(Delta.of_edit(Part(ids[kept], now.iloc[:, [place]], "whole"), None, new.next_id))
-        elif len(rows):
-            deltas.append(Delta.of_edit(Part(ids[kept[rows]], now.iloc[rows, [place]], "some"), None, new.next_id))
-    return deltas
+def _caught_up(copy: _Copy, snapshot: Snapshot) -> _Copy | None:
+    """Bring a copy up to date. Close it and return None if a new load is needed, or is cheaper."""
+    tables = copy.tables
+    if tables.engine.is_forked:
+        return None
+    if copy.snapshot is snapshot:
+        return copy
+    columns = columns_of(snapshot.vertices)
+    if _only_adds_columns(tables.columns, columns):
+        difference = _Difference(copy.snapshot, snapshot, tables, columns)
+        n_vertices = len(snapshot.vertices)
+        garbage = copy.garbage + difference.n_statements + difference.n_values // _BULK_SPEEDUP
+        is_small = difference.n_statements <= max(n_vertices // _BULK_SPEEDUP, _MIN_REWIRED_FOR_RELOAD)
+        if is_small and garbage <= max(_MAX_GARBAGE_PER_VERTEX * n_vertices, _MIN_GARBAGE_FOR_RELOAD):
+            with tables.engine.transaction():
+                difference.write()
+            return _Copy(tables, snapshot, garbage)
+    tables.engine.close()
+    return None
 
 
-def _changed_rows(before: pd.Series, after: pd.Series) -> np.ndarray | None:
-    """None if the type has changed."""
+def _only_adds_columns(old: dict[Any, Column], new: dict[Any, Column]) -> bool:
+    """Whether each old column is still there, in its place and with its type."""
+    old_schema = [(key, column.name, column.type) for key, column in old.items()]
+    new_schema = [(key, column.name, column.type) for key, column in new.items()]
+    return new_schema[: len(old_schema)] == old_schema
+
+
+class _Difference:
+    """What must be written to tables that show one snapshot, so that they show another. Rows are those of the new one."""
+
+    def __init__(self, old: Snapshot, new: Snapshot, tables: Tables, columns: dict[Any, Column]) -> None:
+        self._new = new
+        self._tables = tables
+        self._columns = columns
+
+        old_rows = positions_in(new.vertices.ids, old.vertices.ids)  # -1 for a new vertex
+        kept = np.flatnonzero(old_rows >= 0)
+        self._added = np.flatnonzero(old_rows < 0)
+        self._removed_ids = np.delete(old.vertices.ids, old_rows[kept])
+        self._rewired = _rewired_rows(old, new, old_rows)
+
+        self._moved = kept[:0]
+        old_points: Any = old.vertices.points
+        new_points: Any = new.vertices.points
+        if tables.has_coordinates and old_points is not new_points:
+            self._moved = kept[(old_points[old_rows[kept]] != new_points[kept]).any(axis=1)]
+
+        self._edited = dict.fromkeys(columns, kept)  # a new column is written whole
+        new_values = dict(labels_and_properties(new.vertices))
+        for key, old_values in labels_and_properties(old.vertices):
+            before = old_values.iloc[old_rows[kept]]
+            after = new_values[key].iloc[kept]
+            self._edited[key] = kept[_changed_positions(before, after, columns[key].type)]
+
+    @property
+    def n_statements(self) -> int:
+        """The number of vertices that are written one by one."""
+        return len(self._added) + len(self._rewired) + len(self._removed_ids)
+
+    @property
+    def n_values(self) -> int:
+        """The number of values that are set in bulk."""
+        return len(self._moved) + sum(len(rows) for rows in self._edited.values())
+
+    def write(self) -> None:
+        """Change the tables, inside the caller's transaction."""
+        tables = self._tables
+        vertices = self._new.vertices
+        ids = vertices.ids
+        for key, column in self._columns.items():
+            tables.define(key, column)
+        for key, values in labels_and_properties(vertices):
+            rows = self._edited[key]
+            if len(rows):
+                tables.set_values(key, ids[rows], values.iloc[rows])
+        if len(self._moved):
+            tables.set_coordinates(ids[self._moved], np.asarray(vertices.points)[self._moved])
+        if len(self._added):
+            tables.add_vertices(vertices.take(self._added, square=False))
+        tables.remove_arcs(ids[self._rewired])
+        tables.remove_vertices(self._removed_ids)
+        sources = np.union1d(self._rewired, self._added)
+        arcs = self._new.arcs.take(sources)
+        tables.add_arcs(np.repeat(ids[sources], arcs.sizes), ids[arcs.targets], arcs.lengths)
+
+
+def _rewired_rows(old: Snapshot, new: Snapshot, old_rows: np.ndarray) -> np.ndarray:
+    """Return the rows of the vertices in both snapshots whose arcs differ in number, target or length."""
+    kept = np.flatnonzero(old_rows >= 0)
+    if old.arcs is new.arcs and old.vertices.ids is new.vertices.ids:
+        return kept[:0]
+    has_same_size = old.arcs.sizes[old_rows[kept]] == new.arcs.sizes[kept]
+    candidates = kept[has_same_size]
+    before = old.arcs.take(old_rows[candidates])
+    after = new.arcs.take(candidates)
+    differs = (before.targets != old_rows[after.targets]) | (before.lengths != after.lengths)
+    return np.union1d(kept[~has_same_size], candidates[after.sources[differs]])
+
+
+def _changed_positions(before: pd.Series, after: pd.Series, column_type: str) -> np.ndarray:
+    """Return where two columns of one length would show different values in Ladybug."""
     import pyarrow.compute as pc
 
-    if before.dtype != object and before.array.equals(after.array):
+    if _are_surely_equal(before, after, column_type):
         return np.empty(0, np.int64)
-    if (kind := type_of(after)) != type_of(before):
-        return None
-    a, b = to_arrow(before, kind), to_arrow(after, kind)
-    return np.flatnonzero(np.asarray(pc.coalesce(pc.not_equal(a, b), pc.xor(a.is_null(), b.is_null()))))
+    old = to_arrow(before, column_type)
+    new = to_arrow(after, column_type)
+    if old.equals(new):
+        return np.empty(0, np.int64)
+    if column_type.endswith("[]"):  # Arrow cannot compare lists one by one
+        return np.flatnonzero([one != other for one, other in zip(old.to_pylist(), new.to_pylist(), strict=True)])
+    is_one_missing = pc.xor(old.is_null(), new.is_null())
+    return np.flatnonzero(np.asarray(pc.coalesce(pc.not_equal(old, new), is_one_missing)))
+
+
+def _are_surely_equal(before: pd.Series, after: pd.Series, column_type: str) -> bool:
+    """A quick test, without conversion. It leaves out mixed objects, since 1, 1.0 and True are equal but read apart."""
+    is_comparable = column_type == "STRING" or before.dtype != object
+    return is_comparable and column_type != MIXED and before.dtype == after.dtype and before.array.equals(after.array)
