@@ -112,13 +112,13 @@ class Engine:
                 self.connection.execute(prepared, {"id": as_int64(id)}).close()
 
     def load(self, statement: str, columns: Sequence[Any]) -> list[list[Any]]:
-        """Run a statement in which `$table` has the columns c0, c1 and so on. An empty table runs nothing."""
+        """Run a statement in which `$rows` has the columns c0, c1 and so on. An empty table runs nothing."""
         import pyarrow
 
         table = pyarrow.table({f"c{position}": column for position, column in enumerate(columns)})
         if not len(table):
             return []
-        return _run_in_thread(lambda: self.run(statement, table=table), interrupt=lambda: None)
+        return _run_in_thread(lambda: self.run(statement, rows=table), interrupt=lambda: None)
 
     def answer(self, statement: str, parameters: dict[str, Any], read: Callable[[Any], Result]) -> Result:
         """Run a user's statement, which Ctrl-C can stop, and return what `read` makes of its `QueryResult`."""

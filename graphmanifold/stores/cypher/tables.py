@@ -61,8 +61,10 @@ class Tables:
         fields = self._fields(snapshot.vertices)
         schema = ", ".join(f"{quoted(field.name)} {declared(field.type)}" for field in fields)
         self.engine.run(f"CREATE NODE TABLE Point({schema}, PRIMARY KEY(id))")
-        values = ", ".join(read_expression(f"c{position}", field.type) for position, field in enumerate(fields))
-        self.engine.load(f"COPY Point FROM (LOAD FROM $table RETURN {values})", [field.array for field in fields])
+        expressions = _expressions(fields)
+        needs_conversion = not all(expression.isidentifier() for expression in expressions)
+        source = f"(LOAD FROM $rows RETURN {', '.join(expressions)})" if needs_conversion else "$rows"
+        self.engine.load(f"COPY Point FROM {source}", [field.array for field in fields])
         self.create_arcs(snapshot)
 
     def create_arcs(self, snapshot: Snapshot) -> None:
@@ -70,7 +72,7 @@ class Tables:
         ids = snapshot.vertices.ids
         arcs = snapshot.arcs
         self.engine.run("CREATE REL TABLE NEIGHBOR(FROM Point TO Point, length DOUBLE)")
-        self.engine.load("COPY NEIGHBOR FROM $table", [ids[arcs.sources], ids[arcs.targets], arcs.lengths])
+        self.engine.load("COPY NEIGHBOR FROM $rows", [ids[arcs.sources], ids[arcs.targets], arcs.lengths])
 
     def adopt(self) -> None:
         """Take up the tables that an earlier run wrote. A column of another type is rewritten by the next change."""
@@ -108,11 +110,9 @@ class Tables:
     def add_vertices(self, vertices: Vertices) -> None:
         """Add vertices whose values fit the columns."""
         fields = self._fields(vertices)
-        pairs = ", ".join(
-            f"{quoted(field.name)}: {read_expression(f'c{position}', field.type)}"
-            for position, field in enumerate(fields)
-        )
-        self.engine.load(f"LOAD FROM $table CREATE (:Point {{{pairs}}})", [field.array for field in fields])
+        expressions = _expressions(fields)
+        pairs = ", ".join(f"{quoted(field.name)}: {value}" for field, value in zip(fields, expressions, strict=True))
+        self.engine.load(f"LOAD FROM $rows CREATE (:Point {{{pairs}}})", [field.array for field in fields])
 
     def remove_vertices(self, ids: np.ndarray) -> None:
         """Remove vertices, with all relationships at them."""
@@ -122,7 +122,7 @@ class Tables:
         """Add arcs between ids."""
         # One MATCH of both ends would pair all points with all.
         created = self.engine.load(
-            "LOAD FROM $table MATCH (a:Point {id: c0}) WITH a, c1, c2 MATCH (b:Point {id: c1}) "
+            "LOAD FROM $rows MATCH (a:Point {id: c0}) WITH a, c1, c2 MATCH (b:Point {id: c1}) "
             "CREATE (a)-[:NEIGHBOR {length: c2}]->(b) RETURN count(*)",
             [sources, targets, lengths],
         )
@@ -185,12 +185,12 @@ class Tables:
             rows = np.flatnonzero(rows_to_set[key])
             self.set_values(key, result.ids[rows], values.iloc[rows])
         # Vertices that came and went within the commit are made bare, since the deltas' arcs still name them.
-        self.engine.load("LOAD FROM $table CREATE (:Point {id: c0})", [np.setdiff1d(new_ids, result.ids)])
+        self.engine.load("LOAD FROM $rows CREATE (:Point {id: c0})", [np.setdiff1d(new_ids, result.ids)])
         self.add_vertices(result.take(np.flatnonzero(is_new), square=False))
 
     def _set(self, ids: np.ndarray, field: _Field) -> None:
         assignment = f"a.{quoted(field.name)} = {read_expression('c1', field.type)}"
-        self.engine.load(f"LOAD FROM $table MATCH (a:Point {{id: c0}}) SET {assignment}", [ids, field.array])
+        self.engine.load(f"LOAD FROM $rows MATCH (a:Point {{id: c0}}) SET {assignment}", [ids, field.array])
 
     def _field(self, key: Any, values: pd.Series) -> _Field:
         column = self.columns[key]
@@ -217,6 +217,11 @@ def columns_of(vertices: Vertices) -> dict[Any, Column]:
         key: Column(name, type_of(values), values.dtype)
         for name, (key, values) in zip(names, labels_and_properties(vertices), strict=True)
     }
+
+
+def _expressions(fields: Sequence[_Field]) -> list[str]:
+    """Return the expression that reads each field from the columns of `Engine.load`."""
+    return [read_expression(f"c{position}", field.type) for position, field in enumerate(fields)]
 
 
 def _coordinates_field(points: Any) -> _Field:
