@@ -106,6 +106,13 @@ def _zone_parts(zone: dt.tzinfo) -> Parts:
     return "offset", fixed_offset
 
 
+def _pandas_zone_parts(zone: dt.tzinfo | None) -> tuple[Any, ...]:
+    """Return the zone of a pandas value, and then True if it is of zoneinfo though this pandas would choose pytz."""
+    if isinstance(zone, zoneinfo.ZoneInfo) and zone.key and type(_pandas_zone(zone)) is not type(zone):
+        return zone, True
+    return (zone,)
+
+
 def _datetime_parts(moment: dt.datetime) -> Parts:
     pytz_name = getattr(moment.tzinfo, "zone", None)
     if pytz_name:  # pytz tells the two readings of a repeated hour apart by their tzinfo, and not by `fold`
@@ -146,7 +153,7 @@ def _column_parts(array: Any) -> Parts:
     if isinstance(dtype, pd.CategoricalDtype):
         return "categories", array.codes, dtype.categories, bool(dtype.ordered)
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return "instants", array.tz_convert(None).to_numpy(), dtype.tz
+        return "instants", array.tz_convert(None).to_numpy(), *_pandas_zone_parts(dtype.tz)
     if isinstance(array, pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray):
         return "masked", array.to_numpy(dtype.numpy_dtype, na_value=dtype.type(0)), array.isna()
     if isinstance(dtype, pd.PeriodDtype):
@@ -197,7 +204,7 @@ _WRITERS: dict[type, Callable[[Any], Parts]] = {
     dt.timedelta: lambda duration: ("timedelta", duration.days, duration.seconds, duration.microseconds),
     type(pd.NA): lambda _: ("NA",),
     type(pd.NaT): lambda _: ("NaT",),
-    pd.Timestamp: lambda moment: ("stamp", moment.to_datetime64(), moment.tz),
+    pd.Timestamp: lambda moment: ("stamp", moment.to_datetime64(), *_pandas_zone_parts(moment.tz)),
     pd.Timedelta: lambda duration: ("span", duration.to_timedelta64()),
     pd.Period: lambda period: ("period", period.ordinal, period.freqstr),
     pd.Interval: lambda interval: ("interval", interval.left, interval.right, interval.closed),
@@ -239,10 +246,21 @@ def _read_masked(values: np.ndarray, is_missing: np.ndarray) -> Any:
     return pd.arrays.IntegerArray(values, is_missing)
 
 
-def _read_timestamp(moment: np.datetime64, zone: dt.tzinfo | None) -> pd.Timestamp:
+def _pandas_zone(zone: dt.tzinfo, keeps_zoneinfo: bool = False) -> dt.tzinfo:
+    """Return the zone that this pandas makes of a name. For pandas 2 that is of pytz, and zoneinfo's is another dtype."""
+    if isinstance(zone, zoneinfo.ZoneInfo) and not keeps_zoneinfo:
+        return pd.DatetimeTZDtype(tz=zone.key).tz
+    return zone
+
+
+def _read_timestamp(moment: np.datetime64, zone: dt.tzinfo | None, keeps_zoneinfo: bool = False) -> pd.Timestamp:
     if zone is None:
         return pd.Timestamp(moment)
-    return pd.Timestamp(moment).tz_localize("UTC").tz_convert(zone)
+    return pd.Timestamp(moment).tz_localize("UTC").tz_convert(_pandas_zone(zone, keeps_zoneinfo))
+
+
+def _read_timestamps(moments: np.ndarray, zone: dt.tzinfo, keeps_zoneinfo: bool = False) -> Any:
+    return pd.DatetimeIndex(moments).tz_localize("UTC").tz_convert(_pandas_zone(zone, keeps_zoneinfo)).array
 
 
 def _read_arrow_items(type_name: str, *items: Any) -> Any:
@@ -312,7 +330,7 @@ _READERS: dict[str, Callable[..., Any]] = {
     "text": _read_text,
     "text_in": lambda storage, *items: pd.array(list(items), pd.StringDtype(storage)),
     "categories": pd.Categorical.from_codes,
-    "instants": lambda moments, zone: pd.array(moments).tz_localize("UTC").tz_convert(zone),
+    "instants": _read_timestamps,
     "masked": _read_masked,
     "periods": lambda ordinals, frequency: pd.arrays.PeriodArray(ordinals, dtype=pd.PeriodDtype(frequency)),
     "intervals": pd.arrays.IntervalArray.from_arrays,

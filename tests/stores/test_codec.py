@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import zoneinfo
 
 import dateutil.tz
 import numpy as np
@@ -54,7 +55,7 @@ def test_arrow_columns_of_format_1_open():
 
 
 @pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
-@pytest.mark.parametrize("zone", [None, "UTC", "Europe/Paris", "+05:30"])
+@pytest.mark.parametrize("zone", [None, "UTC", "Europe/Paris", zoneinfo.ZoneInfo("Europe/Paris"), "+05:30"])
 def test_times_keep_their_unit_zone_and_frequency(unit, zone):
     index = pd.date_range("2021-03-27", periods=3, tz=zone, unit=unit)
     frame = pd.DataFrame({"time": index, "duration": index - index[0]}, index)
@@ -73,7 +74,7 @@ def test_a_zone_of_another_library_keeps_the_moment_or_is_refused():
     moment = dt.datetime(2021, 10, 31, 2, 30)
     assert round_trip(moment.replace(tzinfo=dateutil.tz.tzoffset(None, 60))).utcoffset().seconds == 60
     with pytest.raises(InputTypeError, match="no IANA name"):
-        round_trip(moment.replace(tzinfo=dateutil.tz.gettz("Europe/Paris")))
+        round_trip(moment.replace(tzinfo=dateutil.tz.tzstr("CET-1CEST")))
     pytz = pytest.importorskip("pytz")
     for is_dst in True, False:  # the hour is repeated
         zoned = pytz.timezone("Europe/Paris").localize(moment, is_dst)

@@ -11,6 +11,8 @@ from graphmanifold.errors import QueryError, StoreError
 from graphmanifold.stores.cypher.tables import Tables
 from tests.stores.probes import X, assert_same, assert_shown, connect, listed, read, small
 
+pytest.importorskip("ladybug")
+
 SHORTEST = (
     "MATCH (a:Point {id: $a})-[e:NEIGHBOR* WSHORTEST(length)]-(b:Point) RETURN b.id, cost(e) AS cost ORDER BY b.id"
 )

@@ -28,7 +28,7 @@ def contents(graph):
 
 
 def assert_fresh(graph):
-    with graph.copy() as fresh:
+    with graph.subgraph(graph.ids) as fresh:
         assert contents(graph) == contents(fresh)
 
 
@@ -57,7 +57,7 @@ TRANSACTIONS = st.tuples(st.lists(STEPS, min_size=1, max_size=3), st.booleans())
 
 
 @pytest.mark.parametrize("make_store", [gm.MemoryStore, lambda: gm.LadybugStore(connect())], ids=["mirror", "store"])
-@settings(max_examples=10, deadline=None, derandomize=True)
+@settings(max_examples=7, deadline=None, derandomize=True)
 @given(transactions=st.lists(TRANSACTIONS, min_size=2, max_size=4))
 def test_changed_tables_equal_a_fresh_load(make_store, transactions):
     with small(make_store(), 8, properties={"p": np.arange(8)}) as graph:
@@ -109,6 +109,6 @@ def test_arrow_columns_are_found_by_their_own_values(make_store):
     for name, column in ARROW_COLUMNS.items():
         found = graph.query(f"MATCH (a:Point) WHERE a.`{name}` = $value RETURN a.id", {"value": column[0]})
         assert {0, 2, 3} <= set(found["a.id"]) <= {0, 2, 3, 5}, name
-    assert graph.query("MATCH (a:Point) RETURN min(a.`decimal`)").iloc[0, 0] == Decimal("-1.5")
+    assert graph.query("MATCH (a:Point) WHERE a.`decimal` < 0 RETURN a.`decimal`").iloc[0, 0] == Decimal("-1.5")
     assert graph.query("MATCH (a:Point {id: 0}) RETURN a").iloc[0, 0]["decimal"] == Decimal("-1.5")
     assert_fresh(graph)

@@ -131,10 +131,10 @@ def to_arrow(column: pd.Series, column_type: str) -> Any:
         column = column.where(~is_missing, None)
     if column_type == "DOUBLE":
         return pa.array(column.to_numpy(np.float64, na_value=np.nan), from_pandas=True)
-    if column_type == "INTERVAL":
-        return pa.array(pd.to_timedelta(column).dt.as_unit("us")).cast(arrow_type)
-    if column_type.startswith("TIMESTAMP") and column.dtype != object:
+    if column.dtype.kind in "mM":
         column = column.dt.as_unit("us")
+    if column_type == "INTERVAL":
+        return pa.array(column, pa.duration("us")).cast(arrow_type)
     if column.dtype == object:
         return pa.array(column.tolist(), arrow_type)
     return pa.array(column, from_pandas=True).cast(arrow_type)
@@ -183,7 +183,7 @@ def _decimal_text(value: Decimal) -> str:
 
 
 def _unwrapped(column: pd.Series) -> pd.Series:
-    """Return the values of a sparse, categorical or Arrow-backed column in one of pandas' own dtypes."""
+    """Return the values of a sparse, categorical or Arrow-backed column, or times held as objects, in a plain dtype."""
     if isinstance(column.dtype, pd.SparseDtype):
         return column.sparse.to_dense()
     if isinstance(column.dtype, pd.CategoricalDtype):
@@ -194,6 +194,10 @@ def _unwrapped(column: pd.Series) -> pd.Series:
         return pd.Series(values, dtype=categories.dtype)
     if isinstance(column.dtype, pd.ArrowDtype):
         return _from_arrow(column)
+    if column.dtype == object:
+        inferred = column.infer_objects()
+        if inferred.dtype.kind in "mM" and inferred.notna().any():
+            return inferred
     return column
 
 
@@ -208,6 +212,8 @@ def _from_arrow(column: pd.Series) -> pd.Series:
         return array.to_pandas(types_mapper=lambda _: dtype)
     if pa.types.is_boolean(array.type):
         return array.to_pandas(types_mapper=lambda _: pd.BooleanDtype())
+    if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
+        return array.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
     if pa.types.is_floating(array.type) or pa.types.is_timestamp(array.type) or pa.types.is_duration(array.type):
         return array.to_pandas()
     return pd.Series(array.to_pylist(), dtype=object)

@@ -168,7 +168,7 @@ class Engine:
         if self.is_forked:
             raise StoreError(
                 "This Ladybug database was opened before a fork, and only the parent process can use it. "
-                'Work on graph.copy(), or start processes with the method "spawn".'
+                'Start processes with the method "spawn", or open the database in the child alone.'
             )
 
 

@@ -210,7 +210,7 @@ class _Writer:
     def _empty(self, value: list[Any] | None, cypher_type: _Type) -> str:
         """Return a null or an empty list. Inside a dict, Ladybug would not infer its type from its neighbours."""
         literal = "NULL" if value is None else "[]"
-        if cypher_type.name == "ANY" or cypher_type.item == _ANY:
+        if cypher_type == _ANY or (value == [] and cypher_type.item == _ANY):
             return literal
         return f"CAST({literal} AS {_declared(cypher_type)})"
 
@@ -229,9 +229,16 @@ def _has_bindable_type(cypher_type: _Type) -> bool:
     if cypher_type.item is not None:
         return _has_bindable_type(cypher_type.item)
     if cypher_type.name == "STRUCT":
-        is_taken_for_a_map = list(cypher_type.fields) == ["key", "value"]
-        return not is_taken_for_a_map and all(map(_has_bindable_type, cypher_type.fields.values()))
+        parts = cypher_type.fields.values()
+        is_taken_for_a_map = list(cypher_type.fields) == ["key", "value"] or any(map(_holds_struct, parts))
+        return not is_taken_for_a_map and all(map(_has_bindable_type, parts))
     return cypher_type.name in _BINDABLE
+
+
+def _holds_struct(cypher_type: _Type) -> bool:
+    if cypher_type.item is not None:
+        return _holds_struct(cypher_type.item)
+    return cypher_type.name == "STRUCT"
 
 
 def _has_bindable_shape(value: Any, cypher_type: _Type) -> bool:
