@@ -8,36 +8,69 @@ from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from graphmanifold._core import Arcs
+from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_choice, check_flag, check_n_jobs
 from graphmanifold._runtime.threads import use_threads
+from graphmanifold._search import Points
 from graphmanifold._views.weights import Kernel
 from graphmanifold.builders import Builder
 from graphmanifold.builders.base import attach_beside_nearest, check_arcs
 from graphmanifold.embedding.estimator import GraphEstimator
 from graphmanifold.io.neighbor_lists import with_loops
 
+_KERNEL_OF_MODE = {"distance": None, "connectivity": "binary", "weight": "heat"}
+
+_FIT_PARAMETERS = """
+    X : array-like or sparse matrix of shape (n_samples, n_features), or NeighborhoodGraph
+        The points, or their square matrix of distances if `metric` is "precomputed". A graph is taken as it is
+        now, and its later changes do not reach the transformer.
+    y : None, default=None
+        Ignored.
+    """
+_FIT_ERRORS = """
+    InputError
+        If a parameter is not valid, `X` holds anything but finite numbers, or a graph has another metric.
+    """
+
 
 class GraphTransformer(GraphEstimator):
-    """Stands in for scikit-learn's `KNeighborsTransformer`, with any builder.
+    """Transform points into the sparse matrix of their neighbours under any builder.
 
-    The result is a CSR matrix with a column for each fitted point. Each row is sorted by length, and that of a fitted
-    point starts with the point itself. A length of zero is stored.
+    It stands in for scikit-learn's `KNeighborsTransformer`. The result is a CSR matrix with a column for each fitted
+    point. Each row is sorted by length, and that of a fitted point starts with the point itself. A length of zero is
+    stored.
 
     Parameters
     ----------
-    builder : Builder, optional
-        Builds the graph of an array. Given a graph, None uses it as it is, and a builder rebuilds a copy of it.
-    mode : {"distance", "connectivity", "weight"}
+    builder : Builder, default=None
+        The rule that chooses the neighbours. For points, None means ``PrunedKNN()``. Given a graph, None uses it as
+        it is, and a builder rebuilds a copy of it.
+    mode : {"distance", "connectivity", "weight"}, default="distance"
         The entries: lengths; ones; or the affinities of `NeighborhoodGraph.weights`, which are always symmetric.
-    symmetric : bool
-        A fitted point's row holds all its edges, and not only the points that it chose.
-    metric, metric_params, n_jobs
-        As for `NeighborhoodGraph`. A graph brings its own metric.
+    symmetric : bool, default=False
+        Whether a fitted point's row holds all its edges, and not only the points that it chose.
+    metric : str or callable, default="euclidean"
+        A metric that `NeighborhoodGraph` takes, such as "cosine" or "precomputed". A graph brings its own.
+    metric_params : dict, default=None
+        The metric's parameters, such as ``{"p": 3}`` for "minkowski". A graph brings its own.
+    n_jobs : int, default=None
+        The number of threads. None means all cores.
 
     Attributes
     ----------
     graph_ : NeighborhoodGraph
+        The graph of the fitted points.
     n_samples_fit_ : int
+        The number of fitted points, and so of the result's columns.
+    n_features_in_ : int
+        The number of columns of the fitted points. A graph of edges alone does not set it.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns, if they are all text.
+
+    See Also
+    --------
+    NeighborhoodGraph : The graph itself, which can also be changed and queried.
+    sklearn.neighbors.KNeighborsTransformer : The same for the k nearest neighbours alone.
 
     Examples
     --------
@@ -67,48 +100,135 @@ class GraphTransformer(GraphEstimator):
         self.metric_params = metric_params
         self.n_jobs = n_jobs
 
+    @shared_docs(parameters=_FIT_PARAMETERS, errors=_FIT_ERRORS)
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Build the graph of an array, a sparse matrix or a DataFrame, or take a `NeighborhoodGraph` as it is now."""
-        mode = check_choice("mode", self.mode, ("distance", "connectivity", "weight"))
+        """Build the graph of some points, or take a given graph.
+
+        Parameters
+        ----------
+        $parameters
+
+        Returns
+        -------
+        GraphTransformer
+            This transformer, fitted.
+
+        Raises
+        ------
+        $errors
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> gm.GraphTransformer(gm.KNN(1)).fit([[0], [1], [5]]).n_samples_fit_
+        3
+        """
+        mode = check_choice("mode", self.mode, _KERNEL_OF_MODE)
         is_symmetric = check_flag("symmetric", self.symmetric) or mode == "weight"
         with use_threads(check_n_jobs(self.n_jobs)):
             graph = self._graph_of(X)
-            frozen = graph.frozen()
-            arcs, snapshot = frozen.arcs, frozen
-            listed = with_loops(Arcs.from_edges(arcs.n_rows, *arcs.edges()) if is_symmetric else arcs)
-        kernel = None if mode == "distance" else Kernel.fit(arcs, "heat" if mode == "weight" else "binary", None)
+            snapshot = graph.frozen()
+            arcs = snapshot.arcs
+            neighbor_lists = with_loops(Arcs.from_edges(arcs.n_rows, *arcs.edges()) if is_symmetric else arcs)
+        kernel_name = _KERNEL_OF_MODE[mode]
+        kernel = None if kernel_name is None else Kernel.fit(arcs, kernel_name, None)
+
         self._remember_columns(snapshot)
-        self._frozen, self._listed, self._kernel = frozen, listed, kernel
-        self.graph_, self.n_samples_fit_, self._n_features_out = graph, arcs.n_rows, arcs.n_rows
+        self._snapshot = snapshot
+        self._neighbor_lists = neighbor_lists
+        self._kernel = kernel
+        self._n_features_out = arcs.n_rows
+        self.graph_ = graph
+        self.n_samples_fit_ = arcs.n_rows
         return self
 
+    @shared_docs(parameters=_FIT_PARAMETERS, errors=_FIT_ERRORS)
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, and return the square matrix of the graph."""
-        return self.fit(X)._matrix(self._listed)
+        """Fit, and return the square matrix of the graph.
+
+        Parameters
+        ----------
+        $parameters
+
+        Returns
+        -------
+        sparse matrix of shape (n_samples, n_samples)
+            Row i holds point i and its neighbours, in CSR format.
+
+        Raises
+        ------
+        $errors
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> gm.GraphTransformer(gm.KNN(1), mode="connectivity").fit_transform([[0], [1], [5]]).toarray()
+        array([[1., 1., 0.],
+               [1., 1., 0.],
+               [0., 1., 1.]])
+        """
+        self.fit(X)
+        return self._as_matrix(self._neighbor_lists)
 
     def transform(self, X: Any) -> Any:
         """Join each new point, by itself, to the fitted ones by the builder's rule.
 
-        A fitted point gets its own row; of several copies, that of the first. For precomputed distances, each row of
-        X holds the distances from a new point to the fitted ones.
+        A fitted point gets its own row; of several copies, that of the first.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features)
+            The new points. Named columns are matched to the fitted ones by name. For precomputed distances, each
+            row holds the distances from a new point to the fitted ones, whose labels may name the columns.
+
+        Returns
+        -------
+        sparse matrix of shape (n_queries, n_samples_fit_)
+            Row i holds the neighbours of new point i among the fitted points, in CSR format.
+
+        Raises
+        ------
+        InputError
+            If `X` holds anything but finite numbers, or its columns have other names than the fitted ones.
+        UnsupportedError
+            If the fitted graph has edges alone.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> gm.GraphTransformer(gm.KNN(2)).fit([[0], [1], [5]]).transform([[2]]).toarray()
+        array([[2., 1., 0.]])
         """
         check_is_fitted(self)
-        points, builder = self._frozen.points_for("transform"), self._frozen.builder
+        points = self._snapshot.points_for("transform")
         with use_threads(check_n_jobs(self.n_jobs)):
-            queries = self._queries(X, self._frozen)
-            nearest, lengths = (part.ravel() for part in points.nearest_to(queries, 1))
-            old, new = np.flatnonzero(lengths == 0), np.flatnonzero(lengths > 0)
-            own, joined = self._listed.take(nearest[old]), Arcs.empty(0)
-            if len(new):
-                attach = attach_beside_nearest if builder is None else builder.attach
-                joined = attach(points, self._frozen.arcs, queries.take(new))
-                check_arcs(joined, len(new), len(points), f"{type(builder).__name__}.attach")
-        offsets = np.r_[own.offsets, len(own) + joined.offsets[1:]]
-        both = Arcs(offsets, np.r_[own.targets, joined.targets], np.r_[own.lengths, joined.lengths])
-        return self._matrix(both.take(np.argsort(np.r_[old, new])))
+            queries = self._queries(X, self._snapshot)
+            nearest, lengths = points.nearest_to(queries, 1)
+            copies = np.flatnonzero(lengths[:, 0] == 0)
+            others = np.flatnonzero(lengths[:, 0] > 0)
+            arcs_of_copies = self._neighbor_lists.take(nearest[copies, 0])
+            arcs_of_others = self._attach(points, queries.take(others)) if len(others) else Arcs.empty(0)
+        in_given_order = np.argsort(np.r_[copies, others])
+        return self._as_matrix(_stack(arcs_of_copies, arcs_of_others).take(in_given_order))
 
-    def _matrix(self, arcs: Arcs) -> Any:
-        """A matrix or an array, as scikit-learn is set to return."""
-        n = self.n_samples_fit_
-        matrix = arcs.matrix(arcs.lengths.copy(), n) if self._kernel is None else self._kernel.of_attachments(arcs, n)
+    def _attach(self, points: Points, queries: Points) -> Arcs:
+        """The arcs from each query to the fitted points."""
+        builder = self._snapshot.builder
+        attach = attach_beside_nearest if builder is None else builder.attach
+        arcs = attach(points, self._snapshot.arcs, queries)
+        check_arcs(arcs, len(queries), len(points), f"{type(builder).__name__}.attach")
+        return arcs
+
+    def _as_matrix(self, arcs: Arcs) -> Any:
+        """A sparse matrix or a sparse array, as scikit-learn is set to return."""
+        if self._kernel is None:
+            matrix = arcs.matrix(arcs.lengths.copy(), self.n_samples_fit_)
+        else:
+            matrix = self._kernel.of_attachments(arcs, self.n_samples_fit_)
         return matrix if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix(matrix)
+
+
+def _stack(upper: Arcs, lower: Arcs) -> Arcs:
+    """The rows of `upper`, followed by those of `lower`."""
+    offsets = np.r_[upper.offsets, len(upper) + lower.offsets[1:]]
+    return Arcs(offsets, np.r_[upper.targets, lower.targets], np.r_[upper.lengths, lower.lengths])

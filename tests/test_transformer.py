@@ -111,5 +111,14 @@ def test_refusals():
     ):
         with pytest.raises(InputError, match=words):
             gm.GraphTransformer(**options).fit(X)
-    with pytest.raises(InputError, match="same order"):
-        gm.GraphTransformer().fit(pd.DataFrame(X)).transform(pd.DataFrame(X)[[2, 1, 0]])
+    with pytest.raises(InputError, match="lacks column 0 and adds column 3"):
+        gm.GraphTransformer().fit(pd.DataFrame(X)).transform(pd.DataFrame(X, columns=[1, 2, 3]))
+
+
+def test_metric_parameters_must_be_those_of_a_given_graph():
+    graph = gm.NeighborhoodGraph(X, gm.KNN(3), metric="seuclidean", metric_params={"V": np.ones(3)})
+    for params in None, {"V": [1, 1, 1]}:
+        assert gm.GraphTransformer(metric_params=params).fit(graph).graph_ is graph
+    for params in {"V": [1, 1, 2]}, {"p": 1}:
+        with pytest.raises(InputError, match="metric_params"):
+            gm.GraphTransformer(metric="seuclidean", metric_params=params).fit(graph)

@@ -1,5 +1,6 @@
 """scikit-learn's contract, for a transformer that builds a graph of its input or is given one."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,8 @@ import pandas as pd
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import validate_data
 
-from graphmanifold._core.inputs.tables import Table, listing, read_table
+from graphmanifold._core.inputs.distances import align_queries, label_rows_by_columns
+from graphmanifold._core.inputs.tables import Table, match_columns, read_table
 from graphmanifold._search import Points
 from graphmanifold._state import Snapshot
 from graphmanifold.builders.default import TakesBuilder
@@ -16,52 +18,86 @@ from graphmanifold.graph import NeighborhoodGraph
 
 
 class GraphEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TakesBuilder):
+    """What the embedders and `GraphTransformer` share: how they get their graph, and how they read new points."""
+
     metric: Any
     metric_params: dict[str, Any] | None
     n_jobs: int | None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.sparse = not tags.input_tags.pairwise
+        is_precomputed = self.metric == "precomputed"
+        tags.input_tags.pairwise = is_precomputed
+        tags.input_tags.positive_only = is_precomputed
+        tags.input_tags.sparse = not is_precomputed
         return tags
 
     def _graph_of(self, X: Any) -> NeighborhoodGraph:
-        if not isinstance(X, NeighborhoodGraph):
-            options = {"metric": self.metric, "metric_params": self.metric_params, "n_jobs": self.n_jobs}
-            return NeighborhoodGraph(X, self.builder, **options)
-        self._check_metric(X)
-        return X if self.builder is None else X.with_builder(self.builder)
+        """The graph to fit: a new one of some points, or the given one, which a builder rebuilds in a copy."""
+        if isinstance(X, NeighborhoodGraph):
+            self._check_metric(X)
+            return X if self.builder is None else X.with_builder(self.builder)
+        if self.metric == "precomputed":
+            X = label_rows_by_columns(read_table(X))
+        return NeighborhoodGraph(
+            X, self.builder, metric=self.metric, metric_params=self.metric_params, n_jobs=self.n_jobs
+        )
 
     def _check_metric(self, graph: NeighborhoodGraph) -> None:
+        """Refuse a metric or parameters that the graph does not have. The defaults stand for the graph's own."""
         if self.metric != "euclidean" and self.metric != graph.metric:
             raise InputError(f"metric={self.metric!r} is not the graph's, {graph.metric!r}. A graph brings its own.")
+        if not self.metric_params:
+            return
+        in_use = graph.frozen().metric_params
+        if graph.metric == "minkowski":
+            in_use = {"p": 2, **in_use}  # its default
+        if not _are_equal(self.metric_params, in_use):
+            raise InputError(
+                f"metric_params={self.metric_params!r} are not the graph's, {in_use!r}. A graph brings its own."
+            )
 
     def _remember_columns(self, snapshot: Snapshot) -> None:
-        if snapshot.vertices.points is not None:
-            validate_data(self, _header(snapshot.vertices.points, snapshot.columns), skip_check_array=True)
+        """Set `n_features_in_` and `feature_names_in_`, or remove those of an earlier fit."""
+        points = snapshot.vertices.points
+        if points is not None:
+            validate_data(self, _header(points.shape[1], snapshot.columns), skip_check_array=True)
         else:
             for name in "n_features_in_", "feature_names_in_":
                 self.__dict__.pop(name, None)
 
     def _queries(self, X: Any, fitted: Snapshot) -> Points:
-        """New points, checked against the fitted graph's."""
-        points, columns = fitted.points_for("transform"), fitted.columns
-        if isinstance(X, NeighborhoodGraph):
-            (frozen := X.frozen()).points_for("transform")
-            table = Table(frozen.vertices.points, columns=frozen.columns)
+        """New points, with their columns in the order of the fitted graph's."""
+        points = fitted.points_for("transform")
+        table = _table_of(X)
+        if fitted.is_precomputed:
+            table = align_queries(table, fitted.labels)
+            names = None  # the columns are points, and no features
         else:
-            table = read_table(X)
-        validate_data(self, _header(table.values, table.columns), reset=False, skip_check_array=True)
-        # scikit-learn compares only names that are all text.
-        if columns is not None and table.columns is not None and not table.columns.equals(columns):
-            theirs = listing("column", table.columns)
-            raise InputError(f"X must have the fitted {listing('column', columns)} in the same order, not {theirs}.")
+            table = match_columns(table, fitted.columns)
+            names = table.columns
+        validate_data(self, _header(table.values.shape[1], names), reset=False, skip_check_array=True)
         return points.as_queries(table)
 
 
-def _header(values: Any, columns: pd.Index | None) -> Any:
-    """One blank row with the table's width and names, which is all that scikit-learn's check of features reads."""
-    row = np.broadcast_to(0.0, (1, values.shape[1]))
+def _table_of(X: Any) -> Table:
+    if not isinstance(X, NeighborhoodGraph):
+        return read_table(X)
+    snapshot = X.frozen()
+    snapshot.points_for("transform")  # refuses a graph of edges alone
+    columns = snapshot.labels if snapshot.is_precomputed else snapshot.columns
+    return Table(snapshot.vertices.points, columns=columns)
+
+
+def _are_equal(params: Any, others: Mapping[str, Any]) -> bool:
+    """Whether two sets of a metric's parameters, which may hold arrays, are the same."""
+    if not isinstance(params, Mapping) or params.keys() != others.keys():
+        return False
+    return all(params[name] is others[name] or np.array_equal(params[name], others[name]) for name in params)
+
+
+def _header(width: int, columns: pd.Index | None) -> Any:
+    """One blank row with a table's width and names, which is all that scikit-learn's check of features reads."""
+    row = np.broadcast_to(0.0, (1, width))
     is_named = columns is not None and columns.inferred_type == "string" and columns.is_unique
     return pd.DataFrame(row, columns=columns) if is_named else row

@@ -1,13 +1,19 @@
-"""Labels and properties as columns with text for names, and back.
+"""Labels and properties as the attributes of another library's vertices, and back.
 
-Other libraries have no dtypes and no index. So an export carries a *note*, in JSON, that says which columns hold the
-labels and what each column was. A user's property keeps its name, and a column of ours gives way to it.
+Other libraries have no dtypes and no index, and name their attributes by text. So an export carries a *schema*, in
+JSON, that says which attributes hold the labels and what each column was. It has three entries:
+
+- "labels" and "properties" list a description of each column: its "key" in the export, its own "name", its "dtype",
+  whether "none", "some" or "all" of its values are "missing", and if it is categorical its "categories" and "ordered".
+- "ours" lists the keys of the ids and the labels, which are not properties.
+
+A user's property keeps its name, and an attribute of ours gives way to it.
 """
 
 import contextlib
 import json
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,131 +21,188 @@ import pandas as pd
 from graphmanifold._state import Snapshot
 from graphmanifold.errors import InputError
 
-NOTE = "graphmanifold"
-"""The name under which an export keeps its note."""
+SCHEMA_KEY = "graphmanifold"
+"""The name under which an export keeps its schema."""
+
+Description: TypeAlias = dict[str, Any]
+"""What the schema says of one column."""
+
+Attribute: TypeAlias = Sequence[Any] | pd.Series
+"""The value of an attribute at each vertex, with None where it has none."""
 
 
-def has_labels(graph: Snapshot) -> bool:
+class Schema(NamedTuple):
+    """The entries that the module's docstring describes."""
+
+    labels: list[Description]
+    properties: list[Description]
+    ours: list[str]
+
+
+def has_own_labels(graph: Snapshot) -> bool:
     """Whether the labels say more than the ids."""
     return not graph.labels.equals(pd.Index(graph.ids)) or graph.labels.dtype.kind != "i"
 
 
-def to_columns(
-    graph: Snapshot, *, ids: bool = False, labels: bool = True, spell: Callable[[str], str] = str
+def to_attributes(
+    graph: Snapshot, *, with_ids: bool = False, with_labels: bool = True, legal_name: Callable[[str], str] = str
 ) -> tuple[dict[str, pd.Series], str]:
-    """The columns, and the note. `spell` turns a name into one that the other library allows."""
-    properties, columns = graph.vertices.properties, dict[str, pd.Series]()
-    kept = {name for name in properties if isinstance(name, str) and spell(name) == name}
+    """The attributes by key, and the schema. `legal_name` turns a name into one that the other library allows."""
+    properties = graph.vertices.properties
+    reserved = {name for name in properties if isinstance(name, str) and legal_name(name) == name}
+    attributes: dict[str, pd.Series] = {}
 
-    def add(wanted: Any, values: Any, is_property: bool = False) -> dict[str, Any]:
-        key = spell(str(wanted))
-        key = key if is_property and wanted in kept else _free(key, kept | set(columns))
-        columns[key] = pd.Series(values, dtype=values.dtype).reset_index(drop=True)
-        gaps = int(columns[key].isna().sum())
-        missing = "none" if not gaps else "all" if gaps == len(values) else "some"
-        return {"key": key, "name": plain(native(values.name)), "missing": missing, **_describe(values.dtype)}
+    def add(key: str, values: Any) -> Description:
+        attributes[key] = pd.Series(values, dtype=values.dtype).reset_index(drop=True)
+        return _describe(key, values.name, attributes[key])
 
-    index = graph.labels
-    own = [add("id", pd.Index(graph.ids, name=index.name))] if ids else []
-    levels = [add("label", index.get_level_values(i)) for i in range(index.nlevels) if labels and has_labels(graph)]
-    described = [add(name, values, is_property=True) for name, values in properties.items()]
-    ours = [entry["key"] for entry in own + levels]
-    return columns, json.dumps({"labels": levels or own, "properties": described, "ours": ours})
+    def unused_key(name: Any) -> str:
+        return _unused_name(legal_name(str(name)), reserved | set(attributes))
+
+    ids = []
+    if with_ids:
+        ids.append(add(unused_key("id"), pd.Index(graph.ids, name=graph.labels.name)))
+    levels = []
+    if with_labels and has_own_labels(graph):
+        for level in range(graph.labels.nlevels):
+            levels.append(add(unused_key("label"), graph.labels.get_level_values(level)))
+    described = [add(name if name in reserved else unused_key(name), values) for name, values in properties.items()]
+    schema = Schema(labels=levels or ids, properties=described, ours=[entry["key"] for entry in ids + levels])
+    return attributes, json.dumps(schema._asdict())
 
 
-def from_columns(columns: Mapping[Any, Sequence[Any] | pd.Series], note: Any, labels: pd.Index) -> pd.DataFrame:
-    """Properties with their labels. `labels` serve where the note names none, and for vertices added since."""
-    levels, described, ours = _read_note(note)
-    blanks = {entry["key"]: [None] * len(labels) for entry in described if entry["missing"] == "all"}
-    columns, known = blanks | dict(columns), {entry["key"] for entry in described} | set(ours)
-    parts = [_restore(columns[entry["key"]], entry) for entry in described if entry["key"] in columns]
-    for key, values in columns.items():
+def from_attributes(attributes: Mapping[Any, Attribute], schema_text: Any, labels: pd.Index) -> pd.DataFrame:
+    """Properties with their labels. `labels` serve where the schema names none, and for vertices added since."""
+    schema = _read_schema(schema_text)
+    # networkx has no trace of an attribute that every node lacks.
+    blank = {entry["key"]: [None] * len(labels) for entry in schema.properties if entry["missing"] == "all"}
+    attributes = blank | dict(attributes)
+
+    columns = [_restore(attributes[entry["key"]], entry) for entry in schema.properties if entry["key"] in attributes]
+    known = {entry["key"] for entry in schema.properties} | set(schema.ours)
+    for key, values in attributes.items():
         if key not in known:
-            parts.append(_inferred(values).rename(_free(key, {part.name for part in parts})))
-    frame = pd.DataFrame(dict(enumerate(parts)), pd.RangeIndex(len(labels)))
-    frame.columns = pd.Index([part.name for part in parts] or range(0), tupleize_cols=False)
-    if not levels or any(entry["key"] not in columns for entry in levels):
-        return frame.set_axis(labels)
-    found = [_restore(columns[entry["key"]], entry) for entry in levels]
-    index = pd.MultiIndex.from_arrays(found) if len(found) > 1 else pd.Index(found[0], tupleize_cols=False)
-    if levels[0]["missing"] == "none" and found[0].hasnans:
-        index = pd.Index(_objects(index).mask(found[0].isna(), _objects(labels)), tupleize_cols=False)
-    return frame.set_axis(index)
+            name = _unused_name(key, {column.name for column in columns})
+            columns.append(_infer_dtype(values).rename(name))
+
+    frame = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(labels)))
+    frame.columns = pd.Index([column.name for column in columns] or range(0), tupleize_cols=False)
+    return frame.set_axis(_restore_labels(attributes, schema.labels, labels))
 
 
-def native(value: Any) -> Any:
+def python_values(column: pd.Series) -> list[Any]:
+    """Python's own values, and None for each that is missing."""
+    values = column.tolist() if column.dtype.kind in "biuf" else column.astype(object).tolist()
+    missing = column.isna().tolist()
+    return [None if is_missing else _unbox(value) for value, is_missing in zip(values, missing, strict=True)]
+
+
+def _unbox(value: Any) -> Any:
     """Python's own number or text for one of numpy's."""
     return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
 
 
-def plain(value: Any) -> Any:
-    """A value that any file can hold: itself, or else its text."""
+def _json_value(value: Any) -> Any:
+    """The value itself if JSON can hold it, or else its text."""
     return value if value is None or isinstance(value, bool | int | float | str) else str(value)
 
 
-def cells(column: pd.Series) -> list[Any]:
-    """Python's own values, and None for each that is missing."""
-    values = column.tolist() if column.dtype.kind in "biuf" else column.astype(object).tolist()
-    return [
-        None if is_missing else native(value) for value, is_missing in zip(values, column.isna().tolist(), strict=True)
-    ]
+def _json_values(column: pd.Series) -> list[Any]:
+    return [_json_value(value) for value in python_values(column)]
 
 
-def _free(name: Any, taken: set[Any]) -> Any:
-    return _free(f"{name}_", taken) if name in taken else name
+def _object_series(values: Iterable[Any]) -> pd.Series:
+    """A Series of just these objects, with no guess at a dtype and no unpacking of tuples."""
+    return pd.Series(np.fromiter(values, object), dtype=object)
 
 
-def _describe(dtype: Any) -> dict[str, Any]:
-    if not isinstance(dtype, pd.CategoricalDtype):
-        return {"dtype": str(dtype)}
-    categories = [plain(value) for value in cells(dtype.categories.to_series())]
-    return {"dtype": str(dtype.categories.dtype), "categories": categories, "ordered": bool(dtype.ordered)}
+def _unused_name(name: Any, taken: set[Any]) -> Any:
+    while name in taken:
+        name = f"{name}_"
+    return name
 
 
-def _read_note(note: Any) -> tuple[list[dict[str, Any]], list[dict[str, Any]], list[str]]:
-    if note is None:
-        return [], [], []
+def _describe(key: str, name: Any, column: pd.Series) -> Description:
+    n_missing = column.isna().sum()
+    if n_missing == 0:
+        missing = "none"
+    elif n_missing == len(column):
+        missing = "all"
+    else:
+        missing = "some"
+    description = {"key": key, "name": _json_value(_unbox(name)), "missing": missing, "dtype": str(column.dtype)}
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        categories = column.dtype.categories
+        description["dtype"] = str(categories.dtype)
+        description["categories"] = _json_values(categories.to_series())
+        description["ordered"] = bool(column.dtype.ordered)
+    return description
+
+
+def _read_schema(text: Any) -> Schema:
+    if text is None:
+        return Schema([], [], [])
     with contextlib.suppress(TypeError, ValueError, KeyError):
-        read = json.loads(note)
-        if all({"key", "name", "missing", "dtype"} <= set(entry) for entry in read["labels"] + read["properties"]):
-            return read["labels"], read["properties"], read["ours"]
-    raise InputError(f"The attribute {NOTE!r} is not the note that an export writes. Delete it.")
+        entries = json.loads(text)
+        schema = Schema(entries["labels"], entries["properties"], entries["ours"])
+        if all({"key", "name", "missing", "dtype"} <= set(entry) for entry in schema.labels + schema.properties):
+            return schema
+    raise InputError(f"The attribute {SCHEMA_KEY!r} is not the schema that an export writes. Delete it.")
 
 
-def _objects(values: Any) -> pd.Series:
-    return pd.Series(np.fromiter(values, object, len(values)), dtype=object)
+def _restore_labels(attributes: Mapping[Any, Attribute], levels: list[Description], default: pd.Index) -> pd.Index:
+    """The exported labels. A vertex that was added since has none, and takes its entry of `default`."""
+    if not levels or any(entry["key"] not in attributes for entry in levels):
+        return default
+    columns = [_restore(attributes[entry["key"]], entry) for entry in levels]
+    labels = pd.MultiIndex.from_arrays(columns) if len(columns) > 1 else pd.Index(columns[0], tupleize_cols=False)
+    is_added = columns[0].isna()
+    if levels[0]["missing"] == "none" and is_added.any():
+        return pd.Index(_object_series(labels).mask(is_added, _object_series(default)), tupleize_cols=False)
+    return labels
 
 
-def _inferred(values: Sequence[Any] | pd.Series) -> pd.Series:
-    """Whole numbers and flags with gaps take pandas' nullable types, since floats would round them."""
+def _infer_dtype(values: Attribute) -> pd.Series:
+    """A typed column. Integers and flags with gaps take pandas' nullable types, since floats would round them."""
     if isinstance(values, pd.Series):
         return values.reset_index(drop=True)
-    column = _objects(values)
-    if column.hasnans and pd.api.types.infer_dtype(column) in ("integer", "boolean"):
-        with contextlib.suppress(OverflowError, TypeError):
-            return pd.Series(pd.array(values))
+    column = _object_series(values)
+    if not column.hasnans or pd.api.types.infer_dtype(column) not in ("integer", "boolean"):
+        return column.infer_objects()
+    try:
+        return pd.Series(pd.array(values))
+    except (OverflowError, TypeError):  # beyond 64 bits
         return column
-    return column.infer_objects()
 
 
-def _restore(values: Sequence[Any] | pd.Series, entry: dict[str, Any]) -> pd.Series:
+def _restore(values: Attribute, description: Description) -> pd.Series:
     """The column as it was, unless it has been given values that its old dtype would alter."""
-    column = _inferred(values)
-    if "categories" not in entry:
-        return _cast(column, entry["dtype"]).rename(entry["name"])
-    present = cells(column)
-    categories = pd.Index(_objects([*entry["categories"], *map(plain, present)]).dropna().unique(), dtype=object)
-    codes = categories.get_indexer(pd.Index(_objects([plain(value) for value in present]), dtype=object))
-    real = {plain(value): value for value in present}
-    typed = _cast(_objects([real.get(name, name) for name in categories]).infer_objects(), entry["dtype"])
-    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(typed), bool(entry.get("ordered"))), name=entry["name"])
+    column = _infer_dtype(values)
+    if "categories" in description:
+        column = _restore_categories(column, description)
+    else:
+        column = _cast_if_lossless(column, description["dtype"])
+    return column.rename(description["name"])
 
 
-def _cast(column: pd.Series, dtype: str) -> pd.Series:
-    if str(column.dtype) != dtype:
-        before = cells(column)
-        with contextlib.suppress(TypeError, ValueError, OverflowError, ImportError), np.errstate(all="ignore"):
-            cast = _objects(before).astype(dtype)
-            if list(map(plain, cells(cast))) == list(map(plain, before)):
-                return cast
+def _restore_categories(column: pd.Series, description: Description) -> pd.Series:
+    """The described categories in their order, and then any new ones. They are compared as JSON holds them."""
+    values = python_values(column)
+    keys = [_json_value(value) for value in values]
+    category_keys = pd.Index(_object_series([*description["categories"], *keys]).dropna().unique(), dtype=object)
+    codes = category_keys.get_indexer(pd.Index(_object_series(keys), dtype=object))
+    value_of_key = dict(zip(keys, values, strict=True))
+    categories = _object_series(value_of_key.get(key, key) for key in category_keys).infer_objects()
+    categories = _cast_if_lossless(categories, description["dtype"])
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(categories), bool(description.get("ordered"))))
+
+
+def _cast_if_lossless(column: pd.Series, dtype: str) -> pd.Series:
+    if str(column.dtype) == dtype:
+        return column
+    values = python_values(column)
+    with contextlib.suppress(TypeError, ValueError, OverflowError, ImportError), np.errstate(all="ignore"):
+        cast = _object_series(values).astype(dtype)
+        if _json_values(cast) == [_json_value(value) for value in values]:
+            return cast
     return column

@@ -2,37 +2,54 @@
 
 import copy
 import warnings
-from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import chain, compress
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from graphmanifold._core.inputs.tables import listing
+from graphmanifold._core.inputs.edges import Ends
 from graphmanifold._state import Snapshot
 from graphmanifold._views.weights import Kernel
 from graphmanifold.errors import GraphWarning, InputError, InputTypeError
-from graphmanifold.io.attributes import NOTE, cells, from_columns, to_columns
-from graphmanifold.io.given import arguments
+from graphmanifold.io.attributes import SCHEMA_KEY, from_attributes, python_values, to_attributes
+from graphmanifold.io.imports import from_sparse_arguments
+
+_STACK_LEVEL = 5
+"""From `_Network._lengths` up to the user's call of `NeighborhoodGraph.from_networkx` or `from_igraph`."""
 
 
-def weighted_edges(graph: Snapshot) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+class WeightedEdges(NamedTuple):
     """The rows u < v of each edge, its length, and its weight under the default kernel."""
+
+    u: np.ndarray
+    v: np.ndarray
+    lengths: np.ndarray
+    weights: np.ndarray
+
+
+def weighted_edges(graph: Snapshot) -> WeightedEdges:
+    """The edges as every export has them."""
+    u, v, lengths = graph.arcs.edges()
     weights = Kernel.fit(graph.arcs, "heat", None).of_edges(graph.arcs).tocoo()
-    return *graph.arcs.edges(), weights.data[weights.row < weights.col]
+    return WeightedEdges(u, v, lengths, weights.data[weights.row < weights.col])
 
 
 def to_networkx(graph: Snapshot) -> Any:
-    """A missing value is an attribute that the node lacks, since networkx's writers refuse None."""
+    """A `networkx.Graph` whose nodes are the ids.
+
+    A missing value is an attribute that the node lacks, since networkx's writers refuse None.
+    """
     import networkx
 
-    columns, note = to_columns(graph)
-    network, ids = networkx.Graph(**{NOTE: note}), graph.ids.tolist()
+    attributes, schema = to_attributes(graph)
+    ids = graph.ids.tolist()
+    network = networkx.Graph(**{SCHEMA_KEY: schema})
     network.add_nodes_from(ids)
-    for key, column in columns.items():
-        present = {id: value for id, value in zip(ids, _own_cells(column), strict=True) if value is not None}
+    for key, column in attributes.items():
+        present = {node: value for node, value in zip(ids, _copied_values(column), strict=True) if value is not None}
         networkx.set_node_attributes(network, present, key)
     edges = zip(*(part.tolist() for part in weighted_edges(graph)), strict=True)
     network.add_edges_from((ids[u], ids[v], {"length": length, "weight": weight}) for u, v, length, weight in edges)
@@ -40,78 +57,122 @@ def to_networkx(graph: Snapshot) -> Any:
 
 
 def to_igraph(graph: Snapshot) -> Any:
+    """An `igraph.Graph` whose vertices are the rows, with the ids as an attribute."""
     import igraph
 
-    (columns, note), (u, v, lengths, weights) = to_columns(graph, ids=True), weighted_edges(graph)
+    attributes, schema = to_attributes(graph, with_ids=True)
+    edges = weighted_edges(graph)
     return igraph.Graph(
         len(graph.ids),
-        zip(u.tolist(), v.tolist(), strict=True),
-        graph_attrs={NOTE: note},
-        vertex_attrs={key: _own_cells(column) for key, column in columns.items()},
-        edge_attrs={"length": lengths.tolist(), "weight": weights.tolist()},
+        zip(edges.u.tolist(), edges.v.tolist(), strict=True),
+        graph_attrs={SCHEMA_KEY: schema},
+        vertex_attrs={key: _copied_values(column) for key, column in attributes.items()},
+        edge_attrs={"length": edges.lengths.tolist(), "weight": edges.weights.tolist()},
     )
 
 
 def from_networkx(network: Any, length: str | None, options: dict[str, Any]) -> dict[str, Any]:
-    """Nodes that are all integers are sorted, so that nodes 0 to n − 1 become those very ids."""
+    """The arguments of `from_sparse`. Nodes that are all integers are sorted, so nodes 0 to n − 1 become those ids."""
     import networkx
 
     if not isinstance(network, networkx.Graph):
         raise InputTypeError(f"from_networkx takes a networkx graph, not {type(network).__name__}.")
-    nodes = sorted(network) if all(isinstance(node, Integral) for node in network) else list(network)
-    rows, held = {node: row for row, node in enumerate(nodes)}, [network.nodes[node] for node in nodes]
-    columns = {key: [own.get(key) for own in held] for key in dict.fromkeys(key for own in held for key in own)}
-    properties = from_columns(columns, network.graph.get(NOTE), pd.Index(nodes, tupleize_cols=False))
-    ends, attributes = list[int](), []
-    for a, b, own in network.edges(data=True):  # no tuple is kept, which would wake the garbage collector
-        ends += rows[a], rows[b]
-        attributes.append(own)
-    values = {key: [own.get(key) for own in attributes] for key in (length, "weight")}
-    return _arguments(ends, network.is_directed(), values, length, properties, options)
+    nodes = list(network)
+    if all(isinstance(node, Integral) for node in nodes):
+        nodes.sort()
+    node_data = [network.nodes[node] for node in nodes]
+    keys = dict.fromkeys(chain.from_iterable(node_data))
+    attributes = {key: [data.get(key) for data in node_data] for key in keys}
+
+    row_of_node = {node: row for row, node in enumerate(nodes)}
+    flat_ends: list[int] = []  # a list of many tuples would keep the garbage collector busy
+    edge_data = []
+    for u, v, data in network.edges(data=True):
+        flat_ends += row_of_node[u], row_of_node[v]
+        edge_data.append(data)
+    return _Network(
+        properties=from_attributes(attributes, network.graph.get(SCHEMA_KEY), pd.Index(nodes, tupleize_cols=False)),
+        pairs=np.array(flat_ends, np.int64).reshape(-1, 2),
+        edge_attributes={key: [data.get(key) for data in edge_data] for key in (length, "weight")},
+        is_directed=network.is_directed(),
+    ).arguments(length, options)
 
 
 def from_igraph(network: Any, length: str | None, options: dict[str, Any]) -> dict[str, Any]:
-    """In a graph that is not an export, the attribute "name" holds the labels."""
+    """The arguments of `from_sparse`. In a graph that is not an export, the attribute "name" holds the labels."""
     import igraph
 
     if not isinstance(network, igraph.Graph):
         raise InputTypeError(f"from_igraph takes an igraph.Graph, not {type(network).__name__}.")
-    columns = {key: network.vs[key] for key in network.vs.attributes()}
-    note = network[NOTE] if NOTE in network.attributes() else None
-    names = columns.pop("name") if note is None and "name" in columns else range(network.vcount())
-    properties = from_columns(columns, note, pd.Index(names, tupleize_cols=False))
-    values = {key: network.es[key] for key in (length, "weight") if key in network.es.attributes()}
-    return _arguments(
-        chain.from_iterable(network.get_edgelist()), network.is_directed(), values, length, properties, options
-    )
+    attributes = {key: network.vs[key] for key in network.vs.attributes()}
+    schema = network[SCHEMA_KEY] if SCHEMA_KEY in network.attributes() else None
+    labels = range(network.vcount())
+    if schema is None:
+        labels = attributes.pop("name", labels)
+    return _Network(
+        properties=from_attributes(attributes, schema, pd.Index(labels, tupleize_cols=False)),
+        pairs=np.fromiter(chain.from_iterable(network.get_edgelist()), np.int64).reshape(-1, 2),
+        edge_attributes={key: network.es[key] for key in (length, "weight") if key in network.es.attributes()},
+        is_directed=network.is_directed(),
+    ).arguments(length, options)
 
 
-def _own_cells(column: pd.Series) -> list[Any]:
-    """A cell may be a list or an array, which the graph must not share."""
-    return copy.deepcopy(cells(column)) if column.dtype == object else cells(column)
+def _copied_values(column: pd.Series) -> list[Any]:
+    """A value may be a list or an array, which the export must not share with the graph."""
+    values = python_values(column)
+    return copy.deepcopy(values) if column.dtype == object else values
 
 
-def _arguments(
-    flat_ends: Iterable[int],
-    is_directed: bool,
-    values: dict[Any, list[Any]],
-    length: str | None,
-    properties: pd.DataFrame,
-    options: dict[str, Any],
-) -> dict[str, Any]:
-    ends = np.fromiter(flat_ends, np.int64).reshape(-1, 2)
-    kept = ends[:, 0] != ends[:, 1]
-    held = {key: list(compress(column, kept.tolist())) for key, column in values.items()}
-    held = {key: column for key, column in held.items() if any(value is not None for value in column)}
-    ends, lengths = ends[kept], held.get(length) if length is not None else None
-    if lengths is None and length not in (None, "length") and len(ends):
-        raise InputError(f"No edge has the attribute {length!r}. Name another as length, or pass length=None.")
-    if lengths is None and length is not None and "weight" in held and options.get("points") is None:
-        advice = 'Pass length="weight" if the weights are distances, or length=None if they are not.'
-        warnings.warn(f'The edges have a "weight" but no "length", so each gets length 1. {advice}', GraphWarning, 4)
-    if lacking := [place for place, value in enumerate(lengths or ()) if value is None]:
-        first = listing("end", properties.index[ends[lacking[0]]])
-        raise InputError(f"{length!r} is missing from {len(lacking):,} of the edges, first from that with the {first}.")
-    if not is_directed:
-        ends, lengths = np.concatenate([ends, ends[:, ::-1]]), None if lengths is None else lengths * 2
-    return arguments(ends[:, 0], ends[:, 1], lengths, properties, options)
+@dataclass(frozen=True)
+class _Network:
+    """What an import reads of a graph of either library."""
+
+    properties: pd.DataFrame
+    pairs: np.ndarray
+    """The two rows of each edge, loops included."""
+    edge_attributes: dict[Any, list[Any]]
+    """A value for each pair, or None where the edge lacks the attribute."""
+    is_directed: bool
+
+    def arguments(self, length: str | None, options: dict[str, Any]) -> dict[str, Any]:
+        """The arguments of `from_sparse`, with the attribute `length` as the lengths."""
+        u, v = self.pairs[self._is_kept()].T
+        ends = Ends(u, v, self.properties.index)
+        lengths = None
+        if length is not None:
+            lengths = self._lengths(length, ends, has_points=options.get("points") is not None)
+        if not self.is_directed:
+            ends = Ends(np.r_[u, v], np.r_[v, u], ends.labels)
+            lengths = None if lengths is None else lengths + lengths
+        return from_sparse_arguments(ends, lengths, self.properties, options)
+
+    def _is_kept(self) -> np.ndarray:
+        """A mask of the pairs that are not loops."""
+        return self.pairs[:, 0] != self.pairs[:, 1]
+
+    def _attribute(self, key: str) -> list[Any] | None:
+        """The attribute's value for each kept edge, or None if none of them has it."""
+        values = list(compress(self.edge_attributes.get(key, ()), self._is_kept().tolist()))
+        return values if any(value is not None for value in values) else None
+
+    def _lengths(self, key: str, ends: Ends, *, has_points: bool) -> list[Any] | None:
+        """The attribute that holds the lengths. All edges must have it; only the default one may be absent."""
+        lengths = self._attribute(key)
+        if lengths is not None:
+            lacking = [edge for edge, value in enumerate(lengths) if value is None]
+            if lacking:
+                first = ends.name(lacking[0])
+                raise InputError(
+                    f"{key!r} is missing from {len(lacking):,} of the edges, first from that with the {first}."
+                )
+            return lengths
+        if key != "length" and len(ends.u):
+            raise InputError(f"No edge has the attribute {key!r}. Name another as length, or pass length=None.")
+        if not has_points and self._attribute("weight") is not None:
+            warnings.warn(
+                'The edges have a "weight" but no "length", so each gets length 1. '
+                'Pass length="weight" if the weights are distances, or length=None if they are not.',
+                GraphWarning,
+                stacklevel=_STACK_LEVEL,
+            )
+        return None

@@ -107,3 +107,26 @@ def test_refusals_change_nothing(sc):
         Graph.from_anndata(strangers)
     with pytest.raises(InputError, match="must be an AnnData"):
         Graph.from_anndata(CELLS)
+
+
+@pytest.mark.heavy
+def test_the_points_of_a_layer_and_of_the_newer_preset(sc):
+    """scanpy 1.13 records a searched layer as params["layer"], and may keep its components in obsm["pca"]."""
+    adata = gm.NeighborhoodGraph(CELLS, gm.KNN(3)).to_anndata()
+    adata.layers["scaled"], adata.obsm["pca"] = CELLS * 2, CELLS[:, :9] * 3
+    params = adata.uns["neighbors"]["params"] = {"metric": "euclidean", "n_pcs": 5}
+    assert np.array_equal(Graph.from_anndata(adata).points, CELLS[:, :5] * 3)
+    params["layer"] = "scaled"
+    assert np.array_equal(Graph.from_anndata(adata).points, CELLS * 2)
+    del adata.layers["scaled"]
+    assert Graph.from_anndata(adata).points is None
+
+
+@pytest.mark.heavy
+def test_two_arcs_keep_the_shorter_length_and_an_anndata_is_no_table(sc):
+    adata = sc.AnnData(np.eye(2), obsp={"distances": sparse.csr_matrix([[0, 5.0], [2, 0]])})
+    assert Graph.from_anndata(adata).neighborhoods().data.tolist() == [2, 2]
+    for given in adata, adata[:1]:
+        with pytest.raises(InputError, match="from_anndata"):
+            gm.Isomap().fit(given)
+    assert len(Graph(adata[:2].X, gm.KNN(1))) == 2

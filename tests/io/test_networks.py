@@ -13,47 +13,47 @@ from tests.io.samples import LABELS, TEXT, X, assert_same, assert_same_edges, aw
 Graph = gm.NeighborhoodGraph
 
 
-def through(way, graph, folder=None):
-    if way == "graphml":
+def through(library, graph, folder=None):
+    if library == "graphml":
         graph.to_graphml(folder / "graph.graphml")
         return Graph.from_networkx(nx.read_graphml(folder / "graph.graphml", node_type=int))
-    return getattr(Graph, f"from_{way}")(getattr(graph, f"to_{way}")())
+    return getattr(Graph, f"from_{library}")(getattr(graph, f"to_{library}")())
 
 
 @pytest.mark.parametrize("labels", LABELS)
-@pytest.mark.parametrize("way", ["networkx", "igraph", "graphml"])
-def test_a_round_trip_keeps_everything(way, labels, tmp_path):
+@pytest.mark.parametrize("library", ["networkx", "igraph", "graphml"])
+def test_a_round_trip_keeps_everything(library, labels, tmp_path):
     graph = awkward(labels)
     assert 0 in graph.edges()[2] and not len(graph.neighbors(5))
-    assert_same(through(way, graph, tmp_path), graph)
+    assert_same(through(library, graph, tmp_path), graph)
 
 
-@pytest.mark.parametrize("way", ["networkx", "igraph", "graphml"])
-def test_ids_with_gaps_come_back_as_labels(way, tmp_path):
+@pytest.mark.parametrize("library", ["networkx", "igraph", "graphml"])
+def test_ids_with_gaps_come_back_as_labels(library, tmp_path):
     graph = Graph(X, gm.KNN(2), properties={"size": range(6)})
     graph.delete([0, 3])
-    assert_same(back := through(way, graph, tmp_path), graph)
+    assert_same(back := through(library, graph, tmp_path), graph)
     assert back.labels.tolist() == [1, 2, 4, 5]
 
 
 @given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7))), st.sampled_from(["networkx", "igraph"]), st.data())
-def test_any_small_graph_comes_back(pairs, way, data):
+def test_any_small_graph_comes_back(pairs, library, data):
     u, v = np.array(pairs, int).reshape(-1, 2).T
     cell = data.draw(st.sampled_from([st.text(), st.integers(), st.floats(), st.booleans()]))
     column = pd.Series(data.draw(st.lists(cell | st.none(), min_size=8, max_size=8)))
     graph = Graph.from_edges(u, v, (u * v) % 3, properties=pd.DataFrame({data.draw(st.text()): column}))
-    assert_same(through(way, graph), graph)
+    assert_same(through(library, graph), graph)
 
 
-@pytest.mark.parametrize("way", ["networkx", "igraph"])
-def test_objects_come_back_and_are_not_shared(way):
+@pytest.mark.parametrize("library", ["networkx", "igraph"])
+def test_objects_come_back_and_are_not_shared(library):
     odd = {
         "list": [[1], [2, 3], [], [4], [5], [6]],
         "mixed": [1, "1", 1.5, (1, 2), None, True],
         "bin": pd.cut(range(6), 2),
     }
     graph = Graph(X, gm.KNN(1), properties=odd)
-    assert_same(back := through(way, graph), graph)
+    assert_same(back := through(library, graph), graph)
     back.properties["list"][0].append(9)
     assert graph.properties["list"][0] == [1]
 
@@ -129,7 +129,7 @@ def test_weights_are_not_taken_for_lengths_in_silence():
         (nx.Graph([("a", "b", {"length": "1"})]), {}, "real numbers"),
         (nx.path_graph(3), {"points": X}, "6 rows"),
         (nx.path_graph("ab"), {"points": pd.DataFrame(X[:2])}, "vertices' labels"),
-        (nx.Graph([(0, 1)], graphmanifold="{}"), {}, "not the note"),
+        (nx.Graph([(0, 1)], graphmanifold="{}"), {}, "not the schema"),
     ],
 )
 def test_refusals(network, options, words):

@@ -19,7 +19,15 @@ def test_the_lists_are_those_of_a_search():
 def test_a_point_comes_before_its_copies_and_short_rows_are_padded():
     indices, distances = gm.NeighborhoodGraph([[0], [0], [1], [9]], gm.Epsilon(1.0)).to_umap()["precomputed_knn"]
     assert indices.tolist() == [[0, 1, 2], [1, 0, 2], [2, 0, 1], [3, -1, -1]]
-    assert distances.tolist() == [[0, 0, 1], [0, 0, 1], [0, 1, 1], [0, np.inf, np.inf]]
+    assert distances.tolist() == [[0, 0, 1], [0, 0, 1], [0, 1, 1], [0, 0, 0]]
+
+
+def test_padding_is_finite_and_lies_beyond_the_neighbours():
+    graph = gm.NeighborhoodGraph.from_edges([0, 0, 0, 1], [1, 2, 3, 2], [1, 2, 3, 2])
+    assert graph.to_umap()["precomputed_knn"][1][1].tolist() == [0, 1, 2, 17]
+    bounded = gm.NeighborhoodGraph(np.random.default_rng(0).normal(size=(60, 9)), gm.KMST(2), metric="cosine")
+    indices, distances = bounded.to_umap()["precomputed_knn"]
+    assert (indices < 0).any() and distances.max() < 2 and np.all(np.diff(distances) >= 0)
 
 
 def test_lengths_beyond_float32_are_refused():
@@ -36,4 +44,5 @@ def test_umap_embeds_our_edges_and_no_others(builder):
     fitted = umap.UMAP(**graph.to_umap(), random_state=0).fit(X)
     theirs, ours = fitted.graph_.toarray() > 0, graph.weights().toarray() > 0
     assert not np.any(theirs & ~ours) and theirs.sum() > 0.95 * ours.sum()
+    assert np.mean(fitted.graph_.data < 0.99) > 0.3
     assert trustworthiness(X, fitted.embedding_) > 0.95

@@ -1,7 +1,8 @@
 """The tables and columns of any library, eager or lazy, become those of pandas.
 
 narwhals recognises the libraries and reads their columns. pandas is where they all end, so its own objects pass as
-they are, also those that narwhals would refuse for a repeated column name.
+they are, also those that narwhals would refuse for a repeated column name. So do the results of Dask, for which
+narwhals wants a plugin.
 """
 
 import re
@@ -33,6 +34,8 @@ def is_dask_array(X: Any) -> bool:
 
 def is_frame(X: Any) -> bool:
     """Whether `X` is a table with named columns. A lazy table is not computed to find out."""
+    if _is_dask(X):
+        return hasattr(type(X), "columns") and X.ndim == 2
     return isinstance(X, pd.DataFrame) or isinstance(_wrap(X), nw.DataFrame | nw.LazyFrame) or _is_arrow_stream(X)
 
 
@@ -44,13 +47,15 @@ def read_frame(X: Any) -> Frame | None:
         return Frame(X, X.index)
     if not is_frame(X):
         return None
+    if _is_dask(X):
+        return read_frame(X.compute())
     table = nw.from_arrow(X, backend="pyarrow") if _is_arrow_stream(X) else _wrap(X)
     if isinstance(table, nw.LazyFrame):
         table = table.collect()
     if table.implementation.is_pandas_like():
         return read_frame(table.to_pandas())
 
-    columns = {column.name: _convert_column(column) for column in table.iter_columns()}
+    columns = {name: _convert_column(table[name]) for name in table.columns}
     data = pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)
     levels = [name for name in columns if _STORED_INDEX.fullmatch(name)]
     if not levels:
@@ -104,7 +109,7 @@ def _is_arrow_stream(X: Any) -> bool:
     return hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema") and _wrap(X) is X
 
 
-def _convert_column(column: nw.Series[Any]) -> Any:
+def _convert_column(column: Any) -> Any:
     """An array of the matching type in pandas.
 
     The libraries' own `to_pandas` would need pyarrow, and would round integers that have gaps to floats.

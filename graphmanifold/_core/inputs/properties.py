@@ -32,6 +32,33 @@ def read_properties(properties: Any, labels: pd.Index | None, ids: np.ndarray) -
     return frame.copy(deep=True).set_axis(labels)
 
 
+def collect_properties(properties: Any) -> Any:
+    """The same properties with nothing lazy left, so that they can be looked at twice.
+
+    A table becomes a DataFrame if its rows have labels, and otherwise a dict of columns.
+    """
+    if isinstance(properties, Mapping):
+        return {name: read_column(values) for name, values in properties.items()}
+    if not is_frame(properties):
+        return read_column(properties) if hasattr(properties, "loc") else properties
+    frame = read_frame(properties)
+    assert frame is not None
+    if frame.labels is None:
+        return {name: column.array for name, column in frame.data.items()}
+    return frame.data
+
+
+def rows_of_properties(properties: Any) -> pd.Index | None:
+    """The labels or else the row numbers of collected properties. None if there are none, or only single values."""
+    if isinstance(properties, Mapping):
+        properties = {name: values for name, values in properties.items() if not pd.api.types.is_scalar(values)}
+        if not properties:
+            return None
+    if properties is None:
+        return None
+    return _as_frame(properties, labels=None, n_rows=0).data.index
+
+
 def has_labels(properties: Any) -> bool:
     """Whether the properties may have labels by which their rows are matched. Nothing lazy is computed."""
     parts = properties.values() if isinstance(properties, Mapping) else [properties]

@@ -66,3 +66,20 @@ def test_inserted_columns_are_matched_by_name():
 def test_refusals(properties, message):
     with pytest.raises(InputError, match=message):
         build(properties=properties)
+
+
+def test_a_single_value_stands_for_all_rows():
+    graph = build(properties={"batch": 0, "p": pd.Series([3, 2, 1], list("cba"))})
+    graph.insert([[5, 5], [6, 6]], {"batch": 1, "p": [4, 5]})
+    assert graph.properties.to_dict("list") == {"batch": [0, 0, 0, 1, 1], "p": [1, 2, 3, 4, 5]}
+
+
+def test_a_series_is_one_row_of_points_or_of_properties():
+    table = pd.DataFrame({"kind": ["u", "v"], "y": [5, 6], "x": [7.5, 8.5], "age": [1, 2]}, ["d", "e"])
+    graph = build()
+    graph.insert(table.loc["d", ["y", "x"]], table.loc["d", ["kind", "age"]])
+    graph.insert(table.loc["e", ["y", "x"]], table["age"])
+    graph.insert(pd.Series({"y": 1, "x": 2}))
+    assert graph.points[3:].tolist() == [[7.5, 5], [8.5, 6], [2, 1]]
+    assert graph.labels.tolist() == [*"abcde", 5]
+    assert graph.properties.loc["d"].tolist() == ["u", 1] and graph.properties.loc["e", "age"] == 2

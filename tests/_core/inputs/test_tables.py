@@ -9,6 +9,7 @@ import pytest
 from scipy import sparse
 
 import graphmanifold as gm
+from graphmanifold._core.inputs.tables import read_rows
 from graphmanifold.errors import InputError, InputTypeError
 from tests import reference
 from tests.reference import rows_of
@@ -152,3 +153,11 @@ def test_occupancy(shared_data, dates):
     with pytest.raises(InputTypeError, match="column 'date' does not"):
         build(rooms)
     assert_graph_of(build(rooms.set_index("date")), rooms.drop(columns="date"))
+
+
+@pytest.mark.parametrize(
+    "batch",
+    [[], X[:0], np.array([]), FRAME[:0], pd.DataFrame(), pd.DataFrame(columns=list("edcba")), sparse.csr_array(X[:0])],
+)
+def test_an_empty_batch_has_no_rows(batch):
+    assert read_rows(batch, 5, FRAME.columns).values.shape == (0, 5)
