@@ -34,6 +34,12 @@ def pattern(matrix: sparse.csr_array) -> CSR:
     return CSR.packed(matrix.indptr, matrix.indices, np.empty(0))
 
 
+def view(matrix: sparse.csr_array) -> CSR:
+    """A matrix as a graph that is only read. Unlike `CSR.from_scipy`, it does not copy arcs that are read-only."""
+    offsets = matrix.indptr.astype(np.int64, copy=False)
+    return CSR(offsets[:-1], offsets[1:], matrix.indices.astype(np.int32, copy=False), matrix.data)
+
+
 def layers(matrix: sparse.csr_array) -> Layers:
     """Search the pattern of a symmetric matrix."""
     n = matrix.shape[0]
@@ -89,9 +95,8 @@ def sort_into_layers(
 def within_hops(edges: sparse.csr_array, rows: np.ndarray, hops: int) -> np.ndarray:
     """The rising rows that a path of at most `hops` edges joins to one of `rows`."""
     n = edges.shape[0]
-    graph = CSR(edges.indptr[:-1], edges.indptr[1:], edges.indices, edges.data)  # a copy would outweigh the search
     queue = np.empty(n, np.int64)
-    count = _search_hops(graph, rows, min(hops, n), queue, np.zeros(n, bool))
+    count = _search_hops(view(edges), rows, min(hops, n), queue, np.zeros(n, bool))
     return np.sort(queue[:count])
 
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from graphmanifold._algorithms.breadth_first import layers
-from graphmanifold._core.csr import CSR, renumbered
+from graphmanifold._algorithms.breadth_first import layers, view
+from graphmanifold._core.csr import CSR
 from graphmanifold._costs import eigensolver as costs
 from graphmanifold._linalg.cholesky import Cholesky
 from graphmanifold._linalg.lanczos import Operator, Ritz, lanczos, lanczos_bytes, project_out
@@ -182,8 +182,8 @@ def _sparse(
     block_size, n = start.shape
     search = layers(matrix)
     # In breadth-first order, neighbours are near each other in memory.
-    places, (offsets, columns, values) = renumbered(matrix, search.order)
-    matrix = sparse.csr_array((values, columns, offsets.astype(matrix.indptr.dtype)), shape=matrix.shape)
+    places, entries = view(matrix).renumbered(search.order)
+    matrix = entries.to_scipy()
     null = null[search.order]
     vectors = start.take(search.order, axis=1)
 

@@ -16,6 +16,7 @@ from numba.extending import get_cython_function_address
 from scipy.linalg import cython_blas, cython_lapack
 
 from graphmanifold._runtime.jit import kernel
+from graphmanifold._runtime.simd import IS_COMPILED
 
 BLOCK = 2048
 """The most columns in one call. OpenBLAS's threaded syrk overruns its buffer on some 17,000."""
@@ -38,7 +39,7 @@ def _link(library: ModuleType, name: str) -> Any:
     """A routine as kernels can call it, with an address for each parameter."""
     address = get_cython_function_address(library.__name__, name)
     n_parameters = len(parameter_types(library, name))
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]  # numba sets its options at import
+    if not IS_COMPILED:
         return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * n_parameters)(address)
     symbol = f"graphmanifold_{name}"
     binding.add_symbol(symbol, address)

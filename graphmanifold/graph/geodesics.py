@@ -1,6 +1,5 @@
 """`graph.geodesics`: shortest paths in terms of ids."""
 
-import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ from graphmanifold._algorithms.shortest_paths.dijkstra import search_between
 from graphmanifold._core.csr import CSR
 from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.ids import find_rows
+from graphmanifold._runtime.fork import fork_safe_lock
 from graphmanifold._runtime.memory import fits
 from graphmanifold._runtime.threads import use_threads
 from graphmanifold._state import Snapshot
@@ -36,7 +36,7 @@ class Tables:
     """The tables that a graph keeps: all pairs, and the sources that were last asked for. Each is made on request."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self.lock = fork_safe_lock()
         self.all_pairs = AllPairs()
         self.chosen = FromSources()
 

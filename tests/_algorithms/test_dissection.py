@@ -11,7 +11,7 @@ from graphmanifold._algorithms.breadth_first import layers, pattern
 from graphmanifold._algorithms.dissection import LEFT, RIGHT, SEPARATOR, dissect
 from graphmanifold._algorithms.flow_separators import bisect_by_flow
 from graphmanifold._algorithms.shortest_paths.contraction_hierarchy import upward_degrees
-from graphmanifold._core.csr import CSR, renumbered
+from graphmanifold._core.csr import CSR
 from tests._linalg.matrices import GRAPHS, laplacian
 
 BISECTIONS = pytest.mark.parametrize("bisect", [None, bisect_by_flow], ids=["layer", "flow"])
@@ -56,8 +56,8 @@ def test_the_cut_of_a_band_is_as_small_as_networkx_finds(degree, seed):
 def test_the_order_of_a_roll_fills_in_about_as_little_as_that_of_metis():
     """METIS 5's order gives this graph 1.75 upward arcs for each arc, and 21.3 triangles."""
     edges = gm.NeighborhoodGraph(gm.datasets.swiss_roll(2000)[0], gm.KNN(10)).lengths()
-    _, ranked = renumbered(edges, dissect(edges, bisect_by_flow).order)
-    degrees = upward_degrees(CSR.packed(*ranked))
+    _, ranked = CSR.from_scipy(edges).renumbered(dissect(edges, bisect_by_flow).order)
+    degrees = upward_degrees(ranked)
     assert degrees.sum() <= 1.05 * 1.75 * edges.nnz
     assert (degrees * (degrees - 1) / 2).sum() <= 1.05 * 21.3 * edges.nnz
 

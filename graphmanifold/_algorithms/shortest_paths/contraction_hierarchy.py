@@ -8,12 +8,12 @@ down finds them all, as in PHAST (Delling, Goldberg, Nowatzyk and Werneck). Ours
 import numpy as np
 from scipy import sparse
 
-from graphmanifold._algorithms.breadth_first import Layers
+from graphmanifold._algorithms.breadth_first import Layers, view
 from graphmanifold._algorithms.dissection import dissect
 from graphmanifold._algorithms.flow_separators import bisect_by_flow
 from graphmanifold._algorithms.shortest_paths import near_far
 from graphmanifold._algorithms.shortest_paths.multi_source import relax, run_batches, write_rows
-from graphmanifold._core.csr import CSR, renumbered
+from graphmanifold._core.csr import CSR
 from graphmanifold._runtime.jit import index, kernel
 from graphmanifold._runtime.memory import fits
 from graphmanifold._runtime.threads import run_interruptibly
@@ -24,8 +24,7 @@ _BYTES_PER_ARC = 40.0
 
 def fill_table(edges: sparse.csr_array, search: Layers, sources: np.ndarray, table: np.ndarray) -> None:
     """Write the distances from each source into its row of the table. Without room for shortcuts, `near_far` does."""
-    ranks, ranked = renumbered(edges, dissect(edges, bisect_by_flow).order)
-    graph = CSR.packed(*ranked)
+    ranks, graph = view(edges).renumbered(dissect(edges, bisect_by_flow).order)
     degrees = upward_degrees(graph)
     if not fits(_BYTES_PER_ARC * degrees.sum() + table.nbytes):  # the table takes its memory only as it is written
         near_far.fill_table(edges, search, sources, table)

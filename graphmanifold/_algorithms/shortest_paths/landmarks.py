@@ -3,9 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from graphmanifold._algorithms.breadth_first import layers
+from graphmanifold._algorithms.breadth_first import layers, view
 from graphmanifold._algorithms.shortest_paths.near_far import near_far
-from graphmanifold._core.csr import CSR, renumbered
 from graphmanifold._runtime.progress import progress
 
 
@@ -15,8 +14,7 @@ def spread_landmarks(edges: sparse.csr_array, count: int) -> np.ndarray:
     Each search visits only the vertices that its landmark wins, so all together cost about log(count) full ones.
     """
     order = layers(edges).order  # so that a front is near itself in memory
-    places, rows = renumbered(edges, order)
-    graph = CSR.packed(*rows)
+    places, graph = view(edges).renumbered(order)
     to_nearest = np.full(graph.n_rows, np.inf)
     landmarks = [0]
     with progress("Choosing landmarks", count) as advance:

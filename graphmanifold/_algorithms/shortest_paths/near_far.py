@@ -9,9 +9,9 @@ many edges are longer than their detours, improvements could take quadratic time
 import numpy as np
 from scipy import sparse
 
-from graphmanifold._algorithms.breadth_first import Layers
+from graphmanifold._algorithms.breadth_first import Layers, view
 from graphmanifold._algorithms.shortest_paths.dijkstra import NO_TARGET, dijkstra
-from graphmanifold._core.csr import CSR, renumbered
+from graphmanifold._core.csr import CSR
 from graphmanifold._runtime.jit import index, int64, kernel
 from graphmanifold._runtime.simd import prefetch
 from graphmanifold._runtime.threads import run_each
@@ -25,8 +25,7 @@ _MODULUS = 2**31 - 1
 
 def fill_table(edges: sparse.csr_array, search: Layers, sources: np.ndarray, table: np.ndarray) -> None:
     """Write the distances from each source into its row of the table."""
-    places, rows = renumbered(edges, search.order)  # so that a front is near itself in memory
-    graph = CSR.packed(*rows)
+    places, graph = view(edges).renumbered(search.order)  # so that a front is near itself in memory
 
     def solve(row: int) -> None:
         table[row, : graph.n_rows] = distances_from(graph, int(places[sources[row]])).take(places)
