@@ -1,6 +1,6 @@
 """Manifold learning in which the neighbourhood graph is the central object."""
 
-from graphmanifold import datasets, errors, plot
+from graphmanifold import datasets, embedding, errors, plot, stores
 from graphmanifold._core import Arcs
 from graphmanifold._search import Points
 from graphmanifold.builders import KMST, KNN, AdaptiveK, Approximate, Builder, Epsilon, KVertexConnected, PrunedKNN
@@ -35,9 +35,11 @@ from graphmanifold.embedding import (
     ModifiedLLE,
 )
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.stores import GraphStore, LadybugStore, MemoryStore, SQLiteStore
+from graphmanifold.stores import Delta, GraphStore, LadybugStore, MemoryStore, Snapshot, SQLiteStore
 from graphmanifold.testing import check_builder, check_store
 from graphmanifold.transformer import GraphTransformer
+
+__version__ = "0.2.0.dev0"
 
 __all__ = [
     "KMST",
@@ -50,6 +52,7 @@ __all__ = [
     "Bottleneck",
     "Builder",
     "Cut",
+    "Delta",
     "Diagnosis",
     "DiffusionMap",
     "Embedder",
@@ -68,6 +71,7 @@ __all__ = [
     "Profile",
     "PrunedKNN",
     "SQLiteStore",
+    "Snapshot",
     "algebraic_connectivity",
     "biconnected_parts",
     "bottlenecks",
@@ -81,11 +85,13 @@ __all__ = [
     "datasets",
     "diagnose",
     "edge_connectivity",
+    "embedding",
     "errors",
     "is_k_connected",
     "minimum_edge_cut",
     "minimum_vertex_cut",
     "plot",
     "short_circuits",
+    "stores",
     "vertex_connectivity",
 ]

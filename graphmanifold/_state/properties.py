@@ -10,71 +10,112 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+_EXACT_KINDS = "biu"
+"""Booleans and integers, whose numpy types cannot be missing."""
+
 
 class Part(NamedTuple):
-    """Values for some ids. New vertices lack the other columns. A whole part replaces its columns, types and all."""
+    """Property values for some ids."""
 
     ids: np.ndarray
     frame: pd.DataFrame
     kind: Literal["new", "some", "whole"]
+    """ "new" vertices lack the other columns; "some" keep them; a "whole" part replaces its columns, types and all."""
+
+
+class _Piece(NamedTuple):
+    """What one part says of one property. No values means that they are missing."""
+
+    ids: np.ndarray
+    values: pd.Series | None
 
 
 def combine(parts: Sequence[Part], ids: np.ndarray, labels: pd.Index) -> pd.DataFrame:
     """The latest value of each property for each of `ids`. Where there is none it is missing, and the type is kept."""
+    names = _column_names(parts)
+    tables = [dict(part.frame.items()) if len(part.frame.columns) else {} for part in parts]
+    columns = {}
+    for position, name in enumerate(names):
+        dtype, pieces = _history(parts, [table.get(name) for table in tables])
+        columns[position] = _latest_values(pieces, dtype, ids)
+    return pd.DataFrame(columns, pd.RangeIndex(len(ids))).set_axis(names, axis=1).set_axis(labels)
+
+
+def _column_names(parts: Sequence[Part]) -> pd.Index:
+    """In the order in which they first appear."""
     names = parts[0].frame.columns
     for part in parts[1:]:
-        if len(others := part.frame.columns) and not others.equals(names):
+        others = part.frame.columns
+        if len(others) and not others.equals(names):
             names = names.append(others[~others.isin(names)]) if len(names) else others
-    tables = [dict(part.frame.items()) if len(part.frame.columns) else {} for part in parts]
-    columns = [_column(parts, [table.get(name) for table in tables], ids) for name in names]
-    return pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(ids))).set_axis(names, axis=1).set_axis(labels)
+    return names
 
 
-def _column(parts: Sequence[Part], columns: Sequence[pd.Series | None], ids: np.ndarray) -> pd.Series:
-    dtype, pieces = None, list[tuple[np.ndarray, pd.Series | None]]()
+def _history(parts: Sequence[Part], columns: Sequence[pd.Series | None]) -> tuple[Any, list[_Piece]]:
+    """The final type of one property, and the pieces that still count, oldest first."""
+    dtype = None
+    pieces: list[_Piece] = []
     for part, column in zip(parts, columns, strict=True):
-        if column is None and (dtype is None or part.kind != "new"):
+        if column is None:
+            if dtype is not None and part.kind == "new":
+                dtype = _nullable(dtype)
+                pieces.append(_Piece(part.ids, None))
             continue
-        if column is not None and (part is parts[0] or part.kind == "whole"):
-            dtype, pieces = column.dtype, []
-        elif column is not None and dtype is None:
-            dtype = _with_gaps(column.dtype)
-        elif column is None or (column.dtype != dtype and column.isna().all()):
-            dtype, column = _with_gaps(dtype), None
+        if part is parts[0] or part.kind == "whole":
+            dtype = column.dtype
+            pieces = []
+        elif dtype is None:  # a new property, which the older vertices lack
+            dtype = _nullable(column.dtype)
+        elif column.dtype != dtype and column.isna().all():  # missing values bring no type of their own
+            dtype = _nullable(dtype)
+            column = None
         else:
-            dtype = _common(dtype, column)
-        pieces.append((part.ids, column))
-    places, start, values = np.full(len(ids), -1), 0, []
-    for owners, column in pieces:
+            dtype = _common_type(dtype, column)
+        pieces.append(_Piece(part.ids, column))
+    return dtype, pieces
+
+
+def _latest_values(pieces: Sequence[_Piece], dtype: Any, ids: np.ndarray) -> pd.Series:
+    pool = []
+    pool_size = 0
+    positions = np.full(len(ids), -1)  # in the pool; −1 is missing
+    for owners, values in pieces:
         rows = np.searchsorted(ids, owners)
         living = np.flatnonzero(ids.take(rows, mode="clip") == owners) if len(ids) else rows[:0]
-        places[rows[living]] = -1 if column is None else start + living
-        if column is not None:
-            values.append(column if column.dtype == dtype else column.astype(dtype))
-            start += len(column)
-    pool = pd.concat(values, ignore_index=True).array
-    return pd.Series(pool.take(places, allow_fill=True), dtype=dtype)
+        if values is None:
+            positions[rows[living]] = -1
+            continue
+        positions[rows[living]] = pool_size + living
+        pool.append(values if values.dtype == dtype else values.astype(dtype))
+        pool_size += len(values)
+    return pd.Series(pd.concat(pool, ignore_index=True).array.take(positions, allow_fill=True), dtype=dtype)
 
 
-def _with_gaps(dtype: Any) -> Any:
+def _nullable(dtype: Any) -> Any:
     """A type that can be missing. NaN would turn integers to floats."""
-    dtype = dtype.subtype if isinstance(dtype, pd.SparseDtype) and dtype.kind in "biu" else dtype
-    is_plain = isinstance(dtype, np.dtype) and dtype.kind in "biu"
-    return pd.array(np.empty(0, dtype)).dtype if is_plain else dtype
-
-
-def _common(dtype: Any, column: pd.Series) -> Any:
-    if column.dtype == dtype and not isinstance(dtype, pd.CategoricalDtype):
+    if dtype.kind not in _EXACT_KINDS:
         return dtype
+    dtype = _dense(dtype)
+    return pd.array(np.empty(0, dtype)).dtype if isinstance(dtype, np.dtype) else dtype
+
+
+def _dense(dtype: Any) -> Any:
+    return dtype.subtype if isinstance(dtype, pd.SparseDtype) else dtype
+
+
+def _common_type(dtype: Any, column: pd.Series) -> Any:
+    """The narrowest type that holds both the values of `dtype` and those of the column."""
     if isinstance(dtype, pd.CategoricalDtype):
         others = column.astype("category").cat.categories
         new = others[~others.isin(dtype.categories)]
         return pd.CategoricalDtype(dtype.categories.append(new), dtype.ordered) if len(new) else dtype
-    other = column.dtype.categories.dtype if isinstance(column.dtype, pd.CategoricalDtype) else column.dtype
-    dtype, other = (each.subtype if isinstance(each, pd.SparseDtype) else each for each in (dtype, other))
+    if column.dtype == dtype:
+        return dtype
+    dtype = _dense(dtype)
+    other = _dense(column.dtype.categories.dtype if isinstance(column.dtype, pd.CategoricalDtype) else column.dtype)
     if column.hasnans:
-        other = _with_gaps(other)
-        if dtype.kind in "biu":  # pandas reads [1, None] as floats, and [True, None] as objects
+        other = _nullable(other)
+        if dtype.kind in _EXACT_KINDS:  # pandas reads [1, None] as floats, and [True, None] as objects
             exact = column.convert_dtypes().dtype
-            other = exact if exact.kind in "biu" else other
+            other = exact if exact.kind in _EXACT_KINDS else other
     return pd.concat([pd.Series([], dtype=dtype), pd.Series([], dtype=other)]).dtype

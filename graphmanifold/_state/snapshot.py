@@ -1,105 +1,121 @@
-"""A whole graph at one moment, and the difference between two moments."""
+"""A whole graph at one moment."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from graphmanifold._core.arcs import Arcs
-from graphmanifold._core.inputs.tables import Matrix, Table
+from graphmanifold._core.inputs.tables import Table
 from graphmanifold._search import Points, make_metric
+from graphmanifold._state.delta import Delta, property_parts
 from graphmanifold._state.properties import Part, combine
+from graphmanifold._state.vertices import Vertex, Vertices, stack_points, vertex_records
 from graphmanifold.errors import UnsupportedError
 
 
 @dataclass(frozen=True, eq=False)
-class Vertices:
-    """Vertices in the order of their ids."""
-
-    ids: np.ndarray
-    points: Matrix | None
-    """One row for each vertex. For precomputed distances, also one column."""
-    properties: pd.DataFrame
-    """Its index holds the user's labels."""
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    def take(self, rows: np.ndarray, *, square: bool) -> Self:
-        """Some of the vertices. With `square`, the points are distances, and lose their columns too."""
-        points = None if self.points is None else self.points[np.ix_(rows, rows) if square else rows]
-        return type(self)(self.ids[rows], points, self.properties.iloc[rows])
-
-
-@dataclass(frozen=True, eq=False)
-class Delta:
-    """One change. It speaks ids, and gives each changed neighbourhood whole, so its size is that of the change."""
-
-    added: Vertices | None
-    removed: np.ndarray
-    rewired: np.ndarray
-    """The rising ids of the vertices, old or added, whose arcs are replaced."""
-    sizes: np.ndarray
-    """The number of arcs of each of them."""
-    targets: np.ndarray
-    lengths: np.ndarray
-    builder: Any
-    next_id: int
-    edit: Part | None = None
-    """New values for properties of living vertices."""
-
-    @classmethod
-    def of_edit(cls, edit: Part | None, builder: Any, next_id: int) -> Self:
-        """A change that leaves the vertices and the arcs alone."""
-        none = np.empty(0, np.int64)
-        return cls(None, none, none, none, none, np.empty(0), builder, next_id, edit)
-
-
-@dataclass(frozen=True, eq=False)
 class Snapshot:
-    """All that a store keeps of a graph. Arcs speak rows: places in `vertices`."""
+    """A whole graph at one moment. It never changes, and its arrays are shared, so do not write to them.
+
+    Parameters
+    ----------
+    vertices : Vertices
+        The ids, points, labels and properties.
+    arcs : Arcs
+        The arcs between the rows of `vertices`. `arc_records` gives them in ids.
+    columns : pandas.Index or None
+        The names of the coordinates, if they came in a table.
+    metric : str or callable
+        The metric of the points.
+    metric_params : dict
+        Its parameters.
+    builder : Builder or None
+        The rule that drew the arcs, if there is one.
+    next_id : int
+        The id that the next new vertex will get.
+    revision : int, default=0
+        The number of deltas that have led to this snapshot.
+    prepared : Points, optional
+        The points, if they have been prepared for search already.
+
+    See Also
+    --------
+    NeighborhoodGraph.frozen : Gives a graph's snapshot.
+    GraphStore : Keeps one.
+
+    Examples
+    --------
+    >>> import graphmanifold as gm
+    >>> graph = gm.NeighborhoodGraph([[0], [1]], gm.KNN(1))
+    >>> snapshot = graph.frozen()
+    >>> graph.delete(0)
+    >>> snapshot.ids
+    array([0, 1])
+    """
 
     vertices: Vertices
     arcs: Arcs
     columns: pd.Index | None
-    """The names of the coordinates, if they came in a DataFrame."""
     metric: Any
     metric_params: dict[str, Any]
     builder: Any
     next_id: int
-
-    @property
-    def is_precomputed(self) -> bool:
-        return self.metric == "precomputed"
+    revision: int = 0
+    prepared: Points | None = field(default=None, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "points"}
+        return self.__dict__ | {"prepared": None}
 
     @property
     def ids(self) -> np.ndarray:
+        """The rising ids of the vertices."""
         return self.vertices.ids
 
     @property
     def labels(self) -> pd.Index:
+        """The label of each vertex."""
         return self.vertices.properties.index
 
-    @cached_property
-    def points(self) -> Points | None:
-        if self.vertices.points is None:
-            return None
-        return Points.from_table(Table(self.vertices.points), make_metric(self.metric, self.metric_params))
+    @property
+    def is_precomputed(self) -> bool:
+        """Whether the points are a square table of distances."""
+        return self.metric == "precomputed"
 
-    def with_points(self, points: Points | None) -> Self:
-        if points is not None:
-            vars(self)["points"] = points
-        return self
+    @property
+    def points(self) -> Points | None:
+        """The points, prepared for search once; None for a graph of edges alone."""
+        if self.prepared is None and self.vertices.points is not None:
+            metric = make_metric(self.metric, self.metric_params)
+            object.__setattr__(self, "prepared", Points.from_table(Table(self.vertices.points), metric))
+        return self.prepared
 
     def points_for(self, job: str) -> Points:
-        """The points, or an error that names the job that needs them."""
+        """Give the points to a job that cannot do without them.
+
+        Parameters
+        ----------
+        job : str
+            Its name, for the error.
+
+        Returns
+        -------
+        Points
+            The points, prepared for search.
+
+        Raises
+        ------
+        UnsupportedError
+            If the graph has edges alone.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> len(gm.NeighborhoodGraph([[0], [1]], gm.KNN(1)).frozen().points_for("counting"))
+        2
+        """
         if self.points is None:
             raise UnsupportedError(
                 f"{job} needs points, and this graph has edges alone. Pass points= to from_sparse or from_edges."
@@ -107,61 +123,142 @@ class Snapshot:
         return self.points
 
     def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """List the undirected edges, sorted by their ends.
+
+        Returns
+        -------
+        u, v : ndarray of int64
+            The ids at the ends, with u < v.
+        lengths : ndarray of float64
+            The length of each edge.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> gm.NeighborhoodGraph([[0], [2]], gm.KNN(1)).frozen().edges()
+        (array([0]), array([1]), array([2.]))
+        """
         u, v, lengths = self.arcs.edges()
         return self.ids[u], self.ids[v], lengths
 
-    def vertices_after(self, added: Sequence[Vertices], removed: np.ndarray) -> Vertices:
-        return self._vertices_after(added, removed, [Part(new.ids, new.properties, "new") for new in added])
+    def vertex_records(self) -> Iterator[Vertex]:
+        """Go through the vertices.
 
-    def _vertices_after(self, added: Sequence[Vertices], removed: np.ndarray, parts: Sequence[Part]) -> Vertices:
-        old = self.vertices
-        ids, points, labels = old.ids, old.points, old.properties.index
-        if added:
-            ids = np.concatenate([ids, *(new.ids for new in added)])
-            points = _stack([points, *(new.points for new in added)])
-            labels = labels.append([new.properties.index for new in added])
-        kept = Vertices(ids, points, pd.DataFrame(index=labels))
-        if len(removed):
-            kept = kept.take(np.flatnonzero(~np.isin(ids, removed)), square=self.is_precomputed)
-        properties = combine([Part(old.ids, old.properties, "new"), *parts], kept.ids, kept.properties.index)
-        return replace(kept, properties=properties)
+        Yields
+        ------
+        Vertex
+            Its id, label, point and properties.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> next(gm.NeighborhoodGraph([[0], [2]], properties={"age": [30, 40]}).frozen().vertex_records())
+        Vertex(id=0, label=0, point=array([0]), properties={'age': 30})
+        """
+        yield from vertex_records(self.vertices, square=self.is_precomputed)
+
+    def arc_records(self) -> Iterator[tuple[int, int, float]]:
+        """Go through the arcs.
+
+        Yields
+        ------
+        tuple
+            The id of the source, the id of the target, and the length.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> list(gm.NeighborhoodGraph([[0], [2]], gm.KNN(1)).frozen().arc_records())
+        [(0, 1, 2.0), (1, 0, 2.0)]
+        """
+        columns = self.ids[self.arcs.sources], self.ids[self.arcs.targets], self.arcs.lengths
+        yield from zip(*(column.tolist() for column in columns), strict=True)
 
     def after(self, deltas: Sequence[Delta]) -> Self:
-        """The snapshot that some deltas lead to, in one pass however many they are."""
-        added, parts = [], []
-        for delta in deltas:
-            if delta.added is not None:
-                added.append(delta.added)
-                parts.append(Part(delta.added.ids, delta.added.properties, "new"))
-            if delta.edit is not None:
-                parts.append(delta.edit)
-        vertices = self._vertices_after(added, np.concatenate([delta.removed for delta in deltas]), parts)
-        is_same = vertices.ids is self.vertices.ids and not any(len(delta.rewired) for delta in deltas)
-        arcs = self.arcs if is_same else self._arcs_after(deltas, vertices)
-        later = replace(self, vertices=vertices, arcs=arcs, builder=deltas[-1].builder, next_id=deltas[-1].next_id)
-        return later.with_points(vars(self).get("points") if is_same else None)
+        """Apply some deltas, in one pass over the graph however many they are.
+
+        Parameters
+        ----------
+        deltas : sequence of Delta
+            The changes, oldest first.
+
+        Returns
+        -------
+        Snapshot
+            The graph that they lead to.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> snapshot = gm.NeighborhoodGraph([[0], [2]], gm.KNN(1)).frozen()
+        >>> snapshot.after([gm.Delta.of_edit(None, snapshot.builder, next_id=9)]).next_id
+        9
+        """
+        if not deltas:
+            return self
+        added = [delta.added for delta in deltas if delta.added is not None]
+        removed = np.concatenate([delta.removed for delta in deltas])
+        parts = [part for delta in deltas for part in property_parts(delta)]
+        vertices = vertices_after(self, added, removed, parts)
+        has_same_points = vertices.ids is self.ids
+        has_same_arcs = has_same_points and not any(len(delta.rewired) for delta in deltas)
+        return replace(
+            self,
+            vertices=vertices,
+            arcs=self.arcs if has_same_arcs else _arcs_after(self, deltas, vertices.ids),
+            builder=deltas[-1].builder,
+            next_id=deltas[-1].next_id,
+            revision=self.revision + len(deltas),
+            prepared=self.prepared if has_same_points else None,
+        )
 
     def among(self, rows: np.ndarray) -> Self:
-        """Some rows, given in rising order, with the arcs between them. No builder would draw just those."""
+        """Take the subgraph that some rows induce. It has no builder, since none would draw just those arcs.
+
+        Parameters
+        ----------
+        rows : ndarray of int
+            The rising rows.
+
+        Returns
+        -------
+        Snapshot
+            Those vertices, and the arcs between them.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> gm.NeighborhoodGraph([[0], [2], [3]], gm.KNN(1)).frozen().among([1, 2]).edges()
+        (array([1]), array([2]), array([1.]))
+        """
         vertices = self.vertices.take(rows, square=self.is_precomputed)
-        return replace(self, vertices=vertices, arcs=self.arcs.among(rows), builder=None)
-
-    def _arcs_after(self, deltas: Sequence[Delta], vertices: Vertices) -> Arcs:
-        # Pool every version of every neighbourhood, oldest first, and take the last of each living vertex.
-        owners = np.concatenate([self.vertices.ids, *(delta.rewired for delta in deltas)])
-        sizes = np.concatenate([[0], self.arcs.sizes, *(delta.sizes for delta in deltas)])
-        rows = np.searchsorted(vertices.ids, self.vertices.ids).astype(np.int32)
-        new_targets = np.searchsorted(vertices.ids, np.concatenate([delta.targets for delta in deltas]))
-        targets = np.concatenate([rows[self.arcs.targets], new_targets.astype(np.int32)])
-        lengths = np.concatenate([self.arcs.lengths, *(delta.lengths for delta in deltas)])
-        order = np.argsort(owners, kind="stable")
-        latest = order[np.searchsorted(owners[order], vertices.ids, "right") - 1]
-        return Arcs(np.cumsum(sizes), targets, lengths).take(latest)
+        return replace(self, vertices=vertices, arcs=self.arcs.among(rows), builder=None, prepared=None)
 
 
-def _stack(blocks: list[Matrix]) -> Matrix:
-    """The points stay dense or sparse, as the first block is, and are widened if need be."""
-    if sparse.issparse(blocks[0]):
-        blocks = [block.astype(np.float32) if block.dtype == np.float16 else block for block in blocks]  # for scipy
-        return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
-    return np.concatenate([block.toarray() if sparse.issparse(block) else block for block in blocks])
+def vertices_after(old: Snapshot, added: Sequence[Vertices], removed: np.ndarray, parts: Sequence[Part]) -> Vertices:
+    """The vertices after some have come and gone. `parts` are all the property values that came meanwhile."""
+    ids = old.ids
+    points = old.vertices.points
+    labels = old.labels
+    if added:
+        ids = np.concatenate([ids, *(new.ids for new in added)])
+        points = stack_points([points, *(new.points for new in added)])
+        labels = labels.append([new.properties.index for new in added])
+    living = Vertices(ids, points, pd.DataFrame(index=labels))
+    if len(removed):
+        living = living.take(np.flatnonzero(~np.isin(ids, removed)), square=old.is_precomputed)
+    first = Part(old.ids, old.vertices.properties, "new")
+    return replace(living, properties=combine([first, *parts], living.ids, living.properties.index))
+
+
+def _arcs_after(old: Snapshot, deltas: Sequence[Delta], ids: np.ndarray) -> Arcs:
+    """Pool every version of every neighbourhood, oldest first, and take the last one of each of the living `ids`."""
+    owners = np.concatenate([old.ids, *(delta.rewired for delta in deltas)])
+    sizes = np.concatenate([[0], old.arcs.sizes, *(delta.sizes for delta in deltas)])
+    lengths = np.concatenate([old.arcs.lengths, *(delta.lengths for delta in deltas)])
+    new_row_of_old = np.searchsorted(ids, old.ids).astype(np.int32)
+    new_targets = np.searchsorted(ids, np.concatenate([delta.targets for delta in deltas])).astype(np.int32)
+    targets = np.concatenate([new_row_of_old[old.arcs.targets], new_targets])
+    order = np.argsort(owners, kind="stable")
+    latest = order[np.searchsorted(owners[order], ids, "right") - 1]
+    return Arcs(np.cumsum(sizes), targets, lengths).take(latest)

@@ -9,7 +9,12 @@ from graphmanifold._state import Version
 
 
 class Change:
-    """The net effect of an insert, a delete or a transaction. Edges are (u, v, lengths), as from `edges`.
+    """The net effect of an insert, a delete or a transaction, as `NeighborhoodGraph.last_change` gives it.
+
+    Parameters
+    ----------
+    before, after : Version
+        The graph at the two moments.
 
     Examples
     --------
@@ -23,7 +28,8 @@ class Change:
     """
 
     def __init__(self, before: Version, after: Version) -> None:
-        self._before, self._after = before, after
+        self._before = before
+        self._after = after
 
     def __repr__(self) -> str:
         edges = f"{len(self.added_edges.u):,} edges added, {len(self.removed_edges.u):,} removed"
@@ -31,18 +37,22 @@ class Change:
 
     @property
     def inserted(self) -> np.ndarray:
+        """The rising ids of the new vertices."""
         return np.setdiff1d(self._after.ids, self._before.ids, assume_unique=True)
 
     @property
     def deleted(self) -> np.ndarray:
+        """The rising ids of the vertices that are gone."""
         return np.setdiff1d(self._before.ids, self._after.ids, assume_unique=True)
 
     @cached_property
     def added_edges(self) -> Edges:
+        """The new edges, as the ids `u` and `v` and the `lengths`."""
         return _only_in(self._after, self._before)
 
     @cached_property
     def removed_edges(self) -> Edges:
+        """The edges that are gone, in the same form."""
         return _only_in(self._before, self._after)
 
 

@@ -1,44 +1,41 @@
 """A graph in memory."""
 
-from graphmanifold._state import Delta, Snapshot, Version
-from graphmanifold.errors import InputError
+from collections.abc import Callable, Sequence
+
+from graphmanifold._state import Delta, Snapshot
+from graphmanifold.errors import GraphNotFoundError, InputError
+from graphmanifold.stores.base import GraphStore
 
 
-class MemoryStore:
-    """The default store. It adopts the builder's arrays without a copy, and keeps changes in an overlay.
+class MemoryStore(GraphStore):
+    """The default store. It shares the graph's own arrays, so it costs no time and no memory.
 
-    Versions are immutable and each step is one assignment, so an interrupt cannot leave a change half made.
+    See Also
+    --------
+    SQLiteStore : Keeps a graph in a file.
+
+    Examples
+    --------
+    >>> import graphmanifold as gm
+    >>> store = gm.MemoryStore()
+    >>> gm.NeighborhoodGraph([[0], [1]], gm.KNN(1), store=store).close()
+    >>> gm.NeighborhoodGraph.open(store).ids
+    array([0, 1])
     """
 
-    def __init__(self) -> None:
-        self._versions: list[Version] = []  # the committed one, then one for each open transaction
+    _result: Callable[[], Snapshot] | None = None
+
+    # The methods are described in `GraphStore`.
 
     def create(self, snapshot: Snapshot) -> None:
-        self._check_is_empty()
-        self._versions = [Version(snapshot)]
-
-    def version(self) -> Version:
-        return self._versions[-1]
-
-    def begin(self) -> None:
-        self._versions.append(self._versions[-1])
-
-    def apply(self, delta: Delta) -> None:
-        self._versions[-1] = self._versions[-1].after(delta)
-
-    def commit(self) -> None:
-        del self._versions[-2]
-
-    def rollback(self, depth: int) -> None:
-        del self._versions[depth + 1 :]
-
-    @property
-    def depth(self) -> int:
-        return len(self._versions) - 1
-
-    def close(self) -> None:
-        """There is nothing to release."""
-
-    def _check_is_empty(self) -> None:
-        if self._versions:
+        if self._result is not None:
             raise InputError("This store holds a graph already. Give each graph a store of its own.")
+        self._result = lambda: snapshot
+
+    def load(self, read_only: bool) -> Snapshot:
+        if self._result is None:
+            raise GraphNotFoundError("This store holds no graph.")
+        return self._result()
+
+    def commit(self, deltas: Sequence[Delta], result: Callable[[], Snapshot]) -> None:
+        self._result = result

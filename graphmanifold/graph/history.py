@@ -1,0 +1,143 @@
+"""The one holder of "the graph now": its version, its open transactions, and the commits to its store.
+
+A change reaches the disk in three steps. `NeighborhoodGraph.insert` has a `Delta` planned. `History.apply` lays that
+over the present version. If no transaction is open, or when the outermost one ends, `GraphStore.commit` gets the deltas.
+"""
+
+import contextlib
+import threading
+import weakref
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from graphmanifold._state import Delta, Snapshot, Version
+from graphmanifold.errors import InputError, StoreError
+from graphmanifold.stores import GraphStore
+
+_OWNERS: weakref.WeakValueDictionary[int, "History"] = weakref.WeakValueDictionary()
+"""The open graph that each store belongs to, by the store's identity."""
+
+
+class _State(NamedTuple):
+    """It is replaced in one assignment, so an interrupt cannot leave a change half made."""
+
+    version: Version
+    before: Version
+    """The version from which the last change or transaction started."""
+    depth: int = 0
+    """The number of open transactions."""
+    n_uncommitted: int = 0
+
+
+def check_is_unused(store: GraphStore) -> None:
+    """Two graphs on one store would write over each other."""
+    if id(store) in _OWNERS:
+        raise InputError("This store holds a graph already, which is open. Give each graph a store of its own.")
+
+
+class History:
+    """Versions are immutable, so a rollback only puts an earlier state back. Hold `lock` across a change."""
+
+    def __init__(self, store: GraphStore, snapshot: Snapshot, read_only: bool) -> None:
+        version = Version(snapshot)
+        self.store = store
+        self.lock = threading.RLock()
+        self._read_only = read_only
+        self._state = _State(version, version)
+        self._in_doubt: _State | None = None  # where a commit leads that raised, or was interrupted
+        self._uncommitted: list[Delta] = []  # only the first `n_uncommitted` count; the others were rolled back
+        self._highest_next_id = snapshot.next_id
+        _OWNERS[id(store)] = self
+
+    @property
+    def version(self) -> Version:
+        """The graph now, with the changes of open transactions."""
+        return self._readable().version
+
+    @property
+    def last_change(self) -> tuple[Version, Version]:
+        """The versions before and after the last change or transaction."""
+        state = self._readable()
+        return state.before, state.version
+
+    @property
+    def next_id(self) -> int:
+        """An id that an undone transaction gave out is not given again."""
+        return max(self.version.next_id, self._highest_next_id)
+
+    @property
+    def is_committed(self) -> bool:
+        """Whether the store has every change that `version` has."""
+        return not self._readable().n_uncommitted
+
+    def version_to_change(self) -> Version:
+        """As `version`, but it raises unless a change can follow."""
+        if self._read_only:
+            raise StoreError("The graph was opened read-only. Open it without read_only, or change a copy.")
+        return self._settled().version
+
+    def apply(self, delta: Delta) -> None:
+        """Make a change to `version_to_change`. Outside a transaction, commit it."""
+        state = self._settled()
+        if state.depth:
+            self.store.validate(delta)
+            self._highest_next_id = delta.next_id
+        self._uncommitted[state.n_uncommitted :] = [delta]
+        self._advance(_State(state.version.after(delta), state.version, state.depth, state.n_uncommitted + 1))
+
+    def apply_nothing(self) -> None:
+        """An empty change, which is the last change all the same."""
+        state = self._settled()
+        self._state = state._replace(before=state.version)
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Gather the changes inside. Whatever happens, the state goes back first, and forward only on success."""
+        with self.lock:
+            start = self._settled()
+            try:
+                self._state = start._replace(depth=start.depth + 1)
+                yield
+                end = self._state._replace(before=start.version, depth=start.depth)
+            finally:
+                self._state = start
+            self._advance(end)
+
+    def close(self) -> None:
+        """Close the store. If a transaction was undone, the store first learns which ids it used up."""
+        with self.lock, contextlib.closing(self.store):
+            _OWNERS.pop(id(self.store), None)
+            state = self._readable()
+            if state.version.next_id < self.next_id and not state.depth:
+                with contextlib.suppress(StoreError):
+                    self.apply(Delta.of_edit(None, state.version.builder, self.next_id))
+                    self._state = self._state._replace(before=state.before)
+
+    def _advance(self, state: _State) -> None:
+        """Move to a state. One that is outside all transactions is committed first."""
+        if state.depth or not state.n_uncommitted:
+            self._state = state
+            return
+        deltas = self._uncommitted[: state.n_uncommitted]
+        version = state.version
+        self._uncommitted = []
+        self._in_doubt = committed = state._replace(n_uncommitted=0)
+        self.store.commit(deltas, lambda: version.snapshot)
+        self._state = committed
+        self._in_doubt = None
+
+    def _settled(self) -> _State:
+        """The state. An error or an interrupt can come just after the store has committed, so the store decides."""
+        if self._in_doubt is not None:
+            if self.store.revision() == self._in_doubt.version.revision:
+                self._state = self._in_doubt
+            self._in_doubt = None
+        return self._state
+
+    def _readable(self) -> _State:
+        """While the store cannot say whether it has committed, readers get the state before."""
+        with self.lock:
+            try:
+                return self._settled()
+            except Exception:
+                return self._state
