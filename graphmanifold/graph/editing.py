@@ -61,7 +61,9 @@ class GraphEditing(GraphBase):
             version = self._version_with_builder("insert")
             base = version.base
             if base.is_precomputed:
-                raise UnsupportedError("insert needs points, and this graph has precomputed distances. Build a new one.")
+                raise UnsupportedError(
+                    "insert needs points, and this graph has precomputed distances. Build a new one."
+                )
             table = read_rows(X, cast(Matrix, base.vertices.points).shape[1], base.columns)
             ids = self._new_ids(table.values.shape[0])
             added = Vertices(ids, table.values, read_properties(properties, table.index, ids))

@@ -1,7 +1,7 @@
 """The one holder of "the graph now": its version, its open transactions, and the commits to its store.
 
 A change reaches the disk in three steps. `NeighborhoodGraph.insert` has a `Delta` planned. `History.apply` lays that
-over the present version. If no transaction is open, or when the outermost one ends, `GraphStore.commit` gets the deltas.
+over the present version. `GraphStore.commit` gets it at once, or when the outermost transaction ends.
 """
 
 import contextlib

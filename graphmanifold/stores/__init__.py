@@ -8,4 +8,16 @@ from graphmanifold.stores.memory import MemoryStore
 from graphmanifold.stores.schema import Schema
 from graphmanifold.stores.sqlite import SQLiteStore
 
-__all__ = ["Delta", "GraphStore", "LadybugStore", "MemoryStore", "SQLiteStore", "Schema", "Snapshot", "Vertex", "Vertices", "dumps", "loads"]
+__all__ = [
+    "Delta",
+    "GraphStore",
+    "LadybugStore",
+    "MemoryStore",
+    "SQLiteStore",
+    "Schema",
+    "Snapshot",
+    "Vertex",
+    "Vertices",
+    "dumps",
+    "loads",
+]

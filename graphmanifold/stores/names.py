@@ -75,7 +75,7 @@ def _builder(stored: Named | Builder | None, given: Builder | None) -> Builder |
     if given is None:
         given = _built_in(stored)
     elif not _is_like(check_is_builder(given), stored):
-        raise InputError(f"The graph was built by {stored}, not {given!r}. To change it, open it and call with_builder.")
+        raise InputError(f"The graph was built by {stored}, not {given!r}. To change it, open it and use with_builder.")
     inner = {name: _builder(Named(*fields), given.get_params()[name]) for name, fields in stored.inner.items()}
     return clone(given).set_params(**stored.params, **inner)
 
@@ -97,7 +97,9 @@ def _is_like(given: Builder, stored: Named) -> bool:
         return False
     if set(stored.params) - set(named.params) or set(stored.inner) - set(given.get_params()):
         return False
-    return all(named.params[name] is None or _is_same(named.params[name], value) for name, value in stored.params.items())
+    return all(
+        named.params[name] is None or _is_same(named.params[name], value) for name, value in stored.params.items()
+    )
 
 
 def _is_same(one: Any, other: Any) -> bool:

@@ -120,7 +120,9 @@ class Schema:
         vertices = Vertices(old.ids, points, combine(parts, old.ids, labels))
         last = deltas[-1]
         revision = old.revision + len(deltas)
-        return type(self)(replace(old, vertices=vertices, builder=last.builder, next_id=last.next_id, revision=revision))
+        return type(self)(
+            replace(old, vertices=vertices, builder=last.builder, next_id=last.next_id, revision=revision)
+        )
 
     def assemble(self, vertices: Iterable[Vertex], arcs: Iterable[tuple[int, int, float]]) -> Snapshot:
         """Put a graph together from its rows.

@@ -25,7 +25,7 @@ def check_store(make_store: Callable[[], GraphStore], reopen: Callable[[Any], Ne
     """Test that a kind of store keeps the contract of `GraphStore`.
 
     After inserts, deletes, edits, nested transactions and rollbacks, down to no points and up again, `load` must give
-    the graph that was committed. That is tried on dense and sparse points, labels, precomputed distances and edges alone.
+    the graph that was committed. That is tried on dense and sparse points, precomputed distances and edges alone.
 
     Parameters
     ----------

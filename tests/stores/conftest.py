@@ -11,5 +11,7 @@ def path(tmp_path):
 
 @pytest.fixture(params=["memory", "sqlite", "ladybug", "connection"])
 def store(request, path):
+    if request.param == "ladybug":
+        pytest.importorskip("ladybug")
     makers = {"memory": gm.MemoryStore, "sqlite": lambda: gm.SQLiteStore(path), "ladybug": gm.LadybugStore}
     return makers.get(request.param, lambda: gm.LadybugStore(connect()))()

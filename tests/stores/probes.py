@@ -1,12 +1,15 @@
 """What it means for a graph to have come back, and for Cypher to show it."""
 
-import ladybug
+import importlib.util
+
 import numpy as np
 import pandas as pd
+import pytest
 from scipy import sparse
 
 import graphmanifold as gm
 
+HAS_LADYBUG = importlib.util.find_spec("ladybug") is not None  # it has no wheel for the newest Python at first
 X = np.random.default_rng(0).normal(size=(400, 2))
 
 
@@ -15,6 +18,7 @@ def small(store=None, n=30, **options):
 
 
 def connect(path=":memory:"):
+    ladybug = pytest.importorskip("ladybug")
     return ladybug.Connection(ladybug.Database(path, buffer_pool_size=2**28, max_db_size=2**28))
 
 
@@ -28,12 +32,12 @@ def bits(points):
     return points if points is None else (points.dtype, points.shape, points.tobytes())
 
 
-def assert_same(graph, other):
+def assert_same(graph, other, **options):
     ours, theirs = graph.frozen(), other.frozen()
     assert graph.ids.tolist() == other.ids.tolist()
     assert bits(graph.points) == bits(other.points)
     assert ours.arcs == theirs.arcs
-    pd.testing.assert_frame_equal(graph.properties, other.properties, check_exact=True)
+    pd.testing.assert_frame_equal(graph.properties, other.properties, check_exact=True, **options)
     assert repr(graph.labels.tolist()) == repr(other.labels.tolist())
     for name in "columns", "metric", "metric_params", "builder":
         assert repr(getattr(ours, name)) == repr(getattr(theirs, name))
@@ -41,6 +45,8 @@ def assert_same(graph, other):
 
 def assert_shown(graph, *names):
     """Cypher gives the graph's vertices, arcs and some properties."""
+    if not HAS_LADYBUG:
+        return
     fields = "".join(f", a.`{name}`" for name in names)
     points = graph.query(f"MATCH (a:Point) RETURN a.id, a.coordinates{fields} ORDER BY a.id")
     assert points["a.id"].tolist() == graph.ids.tolist()

@@ -1,6 +1,9 @@
 """One contract for all stores: `check_store`, and the state machine with commits that fail."""
 
 import itertools
+import linecache
+import sys
+from dataclasses import replace
 from functools import partial
 from unittest import mock
 
@@ -11,7 +14,8 @@ from hypothesis.stateful import precondition, rule
 
 import graphmanifold as gm
 from graphmanifold.errors import StoreError
-from graphmanifold.stores import logged
+from graphmanifold.stores import log
+from graphmanifold.stores.sqlite import tables
 from tests.stores.probes import X, assert_same, assert_shown, connect, read, small
 from tests.streams.machine import SEEDS, GraphMachine, run
 
@@ -36,13 +40,15 @@ class Kind:
         """A database fails when all has been written but the commit itself."""
         if self.name == "memory":
             return mock.patch.object(store, "commit", side_effect=error)
-        if self.name != "ladybug":
+        if self.name == "sqlite":
+            return mock.patch.object(tables, "write_commit", then_raising(tables.write_commit, error))
+        if self.name == "connection":
             return mock.patch.object(store, "_put", then_raising(store._put, error))
         write = store._write
 
-        def failing_write(commit):
+        def failing_write(commit, *rest):
             with mock.patch.object(store._tables, "apply", then_raising(store._tables.apply, error)):
-                write(commit._replace(is_whole=False))
+                write(commit._replace(is_compaction=False), *rest)
 
         return mock.patch.object(store, "_write", failing_write)
 
@@ -57,6 +63,8 @@ def then_raising(function, error):
 
 @pytest.fixture(params=["memory", "sqlite", "ladybug", "connection"])
 def kind(request, tmp_path):
+    if request.param == "ladybug":
+        pytest.importorskip("ladybug")
     return Kind(request.param, tmp_path)
 
 
@@ -64,27 +72,121 @@ def test_the_stores_pass_the_check(kind):
     gm.check_store(kind.make, (lambda store: gm.NeighborhoodGraph.open(kind.source())) if kind.is_durable else None)
 
 
-class Forgetful(gm.MemoryStore):
-    def apply(self, delta):
-        if delta.edit is None:
-            super().apply(delta)
+class Log(gm.GraphStore):
+    """A store of a user's, with the three methods that it must have."""
+
+    first = None
+
+    def create(self, snapshot):
+        assert self.first is None
+        self.first, self.log = snapshot, []
+
+    def load(self, read_only):
+        return self.first.after(self.log)
+
+    def commit(self, deltas, result):
+        self.log += deltas
 
 
-class Stubborn(gm.MemoryStore):
-    def rollback(self, depth):
-        while self.depth > depth:
-            self.commit()
+class Forgetful(Log):
+    def commit(self, deltas, result):
+        self.log += [replace(delta, edit=None) for delta in deltas]
 
 
-class Lax(gm.MemoryStore):
-    def _check_is_empty(self):
-        pass
+class Hasty(Log):
+    def commit(self, deltas, result):
+        self.log += deltas[-1:]
 
 
-@pytest.mark.parametrize("bad, message", [(Forgetful, "properties differ"), (Stubborn, "rollback"), (Lax, "second")])
+class Lax(Log):
+    def create(self, snapshot):
+        self.first, self.log = snapshot, []
+
+
+class Timeless(Log):
+    def revision(self):
+        return 0
+
+
+@pytest.mark.parametrize(
+    "bad, message", [(Forgetful, "properties differ"), (Hasty, ""), (Lax, "second"), (Timeless, "revision")]
+)
 def test_bad_stores_are_caught(bad, message):
     with pytest.raises(AssertionError, match=f"{bad.__name__} fails on .*{message}"):
         gm.check_store(bad)
+
+
+def test_a_store_of_three_methods_passes_and_opens():
+    gm.check_store(Log, gm.NeighborhoodGraph.open)
+
+
+@pytest.mark.parametrize("has_committed", [False, True])
+def test_a_store_that_fails_and_cannot_say_whether_it_committed_is_asked_again(has_committed):
+    graph = small(store := Log())
+    commit = then_raising(store.commit if has_committed else lambda *_: None, ConnectionError)
+    with mock.patch.object(store, "commit", commit), mock.patch.object(store, "load", side_effect=ConnectionError):
+        with pytest.raises(ConnectionError):
+            graph.delete(0)
+        assert len(graph) == 30
+        with pytest.raises(ConnectionError):
+            graph.delete(1)
+    graph.delete(2)
+    assert graph.ids[:2].tolist() == ([1, 3] if has_committed else [0, 1])
+    graph.close()
+    assert_same(read(store), graph)
+
+
+def test_what_a_store_gives_back_is_checked():
+    small(store := Log()).close()
+    arcs = store.first.arcs
+    store.first = replace(store.first, arcs=gm.Arcs(arcs.offsets, arcs.targets + 1, arcs.lengths))
+    with pytest.raises(gm.errors.FormatError, match="leads to no vertex"):
+        gm.NeighborhoodGraph.open(store)
+
+
+def test_a_store_belongs_to_one_open_graph(kind):
+    with small(store := kind.make()) as graph:
+        for share in lambda: small(store, 5), lambda: gm.NeighborhoodGraph.open(store), lambda: read(store):
+            with pytest.raises(gm.errors.InputError, match="holds a graph already"):
+                share()
+        graph.delete(0)
+
+
+def test_an_interrupt_on_any_line_leaves_the_graph_and_its_store_in_step(kind):
+    graph = small(store := kind.make())
+    graph.insert(X[30:31])
+    outcomes = set()
+    for moment in itertools.count(1, 1 if kind.name in ("memory", "sqlite") else 9):
+        before = len(graph)
+        if not interrupt_at(moment, partial(graph.insert, X[30 + moment % 300][None])):
+            break
+        outcomes.add(len(graph) - before)
+        assert store.load(read_only=True).arcs == graph.frozen().arcs
+    assert outcomes >= {0, 1} if kind.name in ("memory", "sqlite") else 0 in outcomes
+    assert graph.frozen().arcs == graph.with_builder(graph.builder).frozen().arcs
+
+
+def interrupt_at(moment, call):
+    """Raise KeyboardInterrupt at a line of the graph's history or of a store. Tell whether there were so many."""
+    lines = itertools.count(1)
+
+    def trace(frame, event, argument):
+        if not frame.f_code.co_filename.endswith(("history.py", "log.py", "store.py", "memory.py")):
+            return None
+        is_with = linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip().startswith("with ")
+        if event == "line" and not is_with and next(lines) == moment:  # Python takes no signal just before __exit__
+            raise KeyboardInterrupt
+        return trace
+
+    earlier = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        call()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.settrace(earlier)
+    return False
 
 
 def test_a_store_that_loses_its_graph_is_caught():
@@ -139,18 +241,17 @@ class StoreMachine(GraphMachine):
 
 
 def test_any_mix_of_changes_and_failed_commits(kind, monkeypatch):
-    monkeypatch.setattr(logged, "LEAST_LOG", 12 * logged.LEAST_WEIGHT)
+    monkeypatch.setattr(log, "LEAST_LOG", 12 * log.LEAST_WEIGHT)
     faults = []
     counts = run(partial(StoreMachine, kind, faults), gm.KNN(3), examples=8, steps=15)
     assert counts["updates"] >= 10 and len(faults) >= 2, (counts, faults)
 
 
-@pytest.mark.parametrize("name", ["sqlite", "ladybug", "connection"])
-def test_an_interrupt_just_after_the_commit_keeps_the_change(name, tmp_path):
-    kind = Kind(name, tmp_path)
+def test_an_interrupt_just_after_the_commit_keeps_the_change(kind):
     graph = small(store := kind.make())
+    step = "commit" if kind.name == "memory" else "_write"
     with (
-        mock.patch.object(store, "_write", then_raising(store._write, KeyboardInterrupt)),
+        mock.patch.object(store, step, then_raising(getattr(store, step), KeyboardInterrupt)),
         pytest.raises(KeyboardInterrupt),
     ):
         graph.insert(X[40:41])

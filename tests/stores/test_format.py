@@ -17,8 +17,8 @@ from scipy.spatial.distance import cdist
 
 import graphmanifold as gm
 from graphmanifold.errors import FormatError, InputError
-from graphmanifold.stores import records
-from tests.stores.probes import X, assert_same, read, small
+from graphmanifold.stores import names
+from tests.stores.probes import HAS_LADYBUG, X, assert_same, assert_shown, connect, listed, read, small
 
 Graph = gm.NeighborhoodGraph
 DAYS = pd.date_range("2021-03-27", periods=3)
@@ -68,10 +68,20 @@ GRAPHS = {
 }
 
 
+def in_rows(graph):
+    """A store that holds the graph as it comes back from one record for each vertex and arc."""
+    snapshot, store = graph.frozen(), gm.MemoryStore()
+    schema = gm.stores.Schema.from_bytes(gm.stores.Schema(snapshot).to_bytes())
+    vertices = [gm.stores.loads(gm.stores.dumps(tuple(vertex))) for vertex in snapshot.vertex_records()]
+    store.create(schema.assemble(vertices[::-1], list(snapshot.arc_records())[::-1]))
+    return store
+
+
 @pytest.mark.parametrize("name", GRAPHS)
 def test_every_kind_of_graph_comes_back(name, path):
     (graph := GRAPHS[name]()).save(path)
     assert_same(read(path), graph)
+    assert_same(Graph.open(in_rows(graph)), graph)
     assert [file.name for file in path.parent.iterdir()] == [path.name]
     if graph.builder is not None:
         with Graph.open(path) as live:
@@ -92,7 +102,9 @@ def test_every_kind_of_column_comes_back_as_a_property_and_as_labels(name, path)
         graph.insert(X[6:7])
         graph.set_properties({name: frame[name].array[:1]}, 1)
         assert_same(read(path), graph)
-        assert len(graph.query("MATCH (a:Point) RETURN a.*")) == 7
+        assert_same(Graph.open(in_rows(graph)), graph, check_freq=False)
+        if HAS_LADYBUG:
+            assert len(graph.query("MATCH (a:Point) RETURN a.*")) == 7
 
 
 @pytest.mark.parametrize(
@@ -163,7 +175,7 @@ def test_a_builder_of_the_user_inside_a_built_in_one_is_passed_to_open_too(path)
 
 @pytest.mark.parametrize("name", ["antigravity.fly", "default_builder"])
 def test_a_name_in_the_file_is_neither_imported_nor_called(path, name, monkeypatch):
-    monkeypatch.setattr(records, "describe", lambda builder: records.Named(name, True, {}, {}))
+    monkeypatch.setattr(names, "describe", lambda builder: names.Named(name, True, {}, {}))
     small().save(path)
     with pytest.raises(FormatError, match="not known here"):
         read(path)
@@ -189,9 +201,11 @@ def cut(size):
         (lambda path: path.write_bytes(path.read_bytes().replace(X[7].tobytes(), X[8].tobytes())), "checksum"),
         (lambda path: path.write_text("x,y\n" * 99), "not a graphmanifold file"),
         (changed("PRAGMA application_id = 0"), "not a graphmanifold file"),
-        (changed("PRAGMA user_version = 2"), "format 2.*Upgrade"),
+        (changed("PRAGMA user_version = 3"), "format 3.*Upgrade"),
         (changed("DELETE FROM pieces"), "damaged"),
         (changed("DROP TABLE pieces"), "damaged"),
+        (changed("DELETE FROM seal"), "damaged"),
+        (changed("PRAGMA user_version = 0"), "damaged"),
     ],
 )
 @pytest.mark.parametrize("read_only", [True, False])
@@ -202,6 +216,54 @@ def test_a_bad_file_is_named_as_such_and_left_alone(path, damage, message, read_
     with pytest.raises(FormatError, match=message):
         Graph.open(path, read_only=read_only)
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+def with_a_log(path, version):
+    with small(gm.SQLiteStore(path), 12) as graph:
+        for row in range(12, 24):
+            graph.insert(X[row : row + 1])
+    if version == 1:
+        changed("DROP TABLE seal; PRAGMA user_version = 1")(path)
+    return graph
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "DELETE FROM pieces WHERE number = 13",
+        "DELETE FROM pieces WHERE number = 7",
+        "UPDATE pieces SET number = -number; UPDATE pieces SET number = iif(number < -1, 15 + number, 1)",
+        "INSERT INTO pieces (revision, data) SELECT revision, data FROM pieces WHERE number = 5",
+    ],
+    ids=["the last is lost", "one is lost", "reversed", "repeated"],
+)
+def test_whole_records_that_are_not_in_their_place_are_noticed(path, statement):
+    with_a_log(path, 2)
+    changed(statement)(path)
+    with pytest.raises(FormatError, match="damaged"):
+        read(path)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_any_damage_gives_the_same_graph_or_a_format_error(path, version):
+    graph, random = with_a_log(path, version), np.random.default_rng(version)
+    whole = path.read_bytes()
+    pages = range(4096, len(whole), 4096)
+    places = [*range(16, 124), *range(3900, 4096, 3), *(page + offset for page in pages for offset in range(14))]
+    damaged = [whole[:place] + bytes([whole[place] ^ 1 << random.integers(8)]) + whole[place + 1 :] for place in places]
+    damaged += [whole[: page + 4] + bytes([max(whole[page + 4] - 1, 0)]) + whole[page + 5 :] for page in pages]
+    damaged += [whole[:page] + bytes(4096) + whole[page + 4096 :] for page in pages]
+    damaged += [whole[:size] for size in range(1, len(whole), 1000)]
+    refused = 0
+    for data in damaged:
+        path.write_bytes(data)
+        try:
+            again = read(path)
+        except FormatError:
+            refused += 1
+        else:
+            assert again.frozen().arcs == graph.frozen().arcs and np.array_equal(again.points, graph.points)
+    assert 100 < refused < len(damaged)
 
 
 def history(store):
@@ -215,9 +277,49 @@ def history(store):
     return graph
 
 
-def test_a_file_of_version_1_opens_for_good(path):
-    shutil.copy(Path(__file__).with_name("version1.db"), path)
+VERSION_1 = Path(__file__).with_name("version1.db")
+
+
+def assert_is_the_history(graph):
+    assert graph.labels.tolist() == list("abcd") and graph.edges()[2].tolist() == [3, 5, 4, 3, 5]
+    expected = history(None)
+    if int(pd.__version__.split(".")[0]) >= 3:  # the fixture has pandas 3's types of text and times
+        assert_same(graph, expected)
+    assert graph.points.tobytes() == expected.points.tobytes()
+    assert {name: listed(column) for name, column in graph.properties.items()} == {
+        name: listed(column) for name, column in expected.properties.items()
+    }
+
+
+@pytest.mark.parametrize("journal", ["DELETE", "WAL"])
+def test_a_file_of_version_1_opens_for_good_and_only_a_change_migrates_it(path, journal):
+    shutil.copy(VERSION_1, path)
+    changed(f"PRAGMA journal_mode = {journal}")(path)
+    before = path.read_bytes()
+    assert_is_the_history(read(path))
     with Graph.open(path) as graph:
-        assert graph.labels.tolist() == list("abcd") and graph.edges()[2].tolist() == [3, 5, 4, 3, 5]
-        assert_same(graph, history(None))
+        assert_is_the_history(graph)
+        assert path.read_bytes() == before
         assert graph.insert([[1, 1]]).tolist() == [5]
+    assert_same(read(path), graph)
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+
+
+def test_a_ladybug_database_of_version_1_opens_and_takes_changes():
+    history(gm.LadybugStore(connection := connect()))
+    connection.execute("DROP TABLE GraphSeal")
+    connection.execute("MATCH (p:GraphPiece) DELETE p")
+    with closing(sqlite3.connect(f"{VERSION_1.as_uri()}?immutable=1", uri=True)) as db:
+        for number, revision, data in db.execute("SELECT * FROM pieces"):
+            statement = "CREATE (:GraphPiece {number: $n, revision: $r, format: 1, data: $d})"
+            connection.execute(statement, {"n": number, "r": revision, "d": data})
+    with Graph.open(gm.LadybugStore(connection)) as graph:
+        assert_is_the_history(graph)
+        graph.insert([[1, 1]])
+        graph.delete(0)
+        assert_shown(graph)
+    assert_same(read(gm.LadybugStore(connection)), graph)
+    connection.execute("MATCH (p:GraphPiece) WHERE p.number = 6 DELETE p")
+    with pytest.raises(FormatError, match="damaged"):
+        read(gm.LadybugStore(connection))

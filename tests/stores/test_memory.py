@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,33 +29,35 @@ def history():
 def test_an_overlay_of_many_deltas_reads_as_a_fresh_build(history, monkeypatch, most_pending):
     monkeypatch.setattr(version, "MOST_PENDING", most_pending)
     (first, *_, last), deltas = history
-    store = gm.MemoryStore()
-    store.create(first)
-    store.begin()
+    now = version.Version(first)
     for delta in deltas:
-        store.apply(delta)
-    store.commit()
-    snapshot, ids = store.version().snapshot, last.vertices.ids
-    assert snapshot is store.version().snapshot
+        now = now.after(delta)
+    snapshot, ids = now.snapshot, last.vertices.ids
+    assert snapshot is now.snapshot and snapshot.revision == now.revision == len(deltas)
     assert snapshot.vertices.ids.tolist() == snapshot.vertices.properties.index.tolist() == ids.tolist()
     assert np.array_equal(snapshot.vertices.points, X[ids])
     assert reference.rows_of(snapshot.arcs) == reference.nearest(reference.distances(X[ids]), 3)
     assert snapshot.next_id == 60
 
 
-def test_transactions_nest(history):
-    snapshots, deltas = history
-    store = gm.MemoryStore()
-    store.create(snapshots[0])
-    for delta in deltas[:3]:
-        store.begin()
-        store.apply(delta)
-    assert (store.depth, store.version().snapshot.arcs) == (3, snapshots[3].arcs)
-    store.rollback(2)
-    store.commit()
-    assert (store.depth, store.version().snapshot.arcs) == (1, snapshots[2].arcs)
-    store.rollback(0)
-    assert store.version().snapshot is snapshots[0]
+def test_transactions_nest_and_only_the_outermost_commits():
+    commits = []
+
+    class Watched(gm.MemoryStore):
+        def commit(self, deltas, result):
+            commits.append([delta.removed.tolist() for delta in deltas])
+            super().commit(deltas, result)
+
+    graph = gm.NeighborhoodGraph(X[:10], gm.KNN(3), store=Watched())
+    with graph.transaction():
+        graph.delete(0)
+        with suppress(KeyError), graph.transaction():
+            graph.delete(1)
+            raise KeyError
+        with graph.transaction():
+            graph.delete(2)
+        assert not commits
+    assert commits == [[[0], [2]]] and graph.last_change.deleted.tolist() == [0, 2]
 
 
 def test_a_delta_holds_only_the_neighbourhoods_that_change():

@@ -14,7 +14,8 @@ import pytest
 import graphmanifold as gm
 from graphmanifold._state import Snapshot
 from graphmanifold.errors import FormatError, StoreError
-from graphmanifold.stores import logged
+from graphmanifold.stores import log
+from graphmanifold.stores.sqlite import locks
 from tests.stores.probes import X, assert_same, read, small
 
 Graph = gm.NeighborhoodGraph
@@ -22,9 +23,10 @@ Graph = gm.NeighborhoodGraph
 # It forks a writer for each line that it reads, so that the imports are paid for once.
 WRITERS = """
 import os, signal, sys, time, numpy as np, graphmanifold as gm
-from graphmanifold.stores import logged, sqlite
-logged.LEAST_LOG = 8 * logged.LEAST_WEIGHT
-X, pieces_of = np.random.default_rng(0).normal(size=(400, 2)), sqlite.pieces_of
+from graphmanifold.stores import log
+from graphmanifold.stores.sqlite import tables
+log.LEAST_LOG = 8 * log.LEAST_WEIGHT
+X, pieces_of = np.random.default_rng(0).normal(size=(400, 2)), tables.pieces_of
 
 def slide(graph, padding=""):
     with graph.transaction():
@@ -47,7 +49,7 @@ for mode in sys.stdin:
     try:
         signal.alarm(60)
         os.write(1, b"%d\\n" % os.getpid())
-        sqlite.pieces_of = halting
+        tables.pieces_of = halting
         if mode == "overwrite\\n":
             warm.set_properties({"padding": "x" * 2**18})
             warm.save(sys.argv[1], overwrite=True)
@@ -81,7 +83,7 @@ def test_a_killed_writer_leaves_all_that_it_acknowledged_and_nothing_half_done(p
                 assert (lines == ["inside\n"]) == (mode != "small")
                 with pytest.raises(StoreError, match="another writer"):
                     Graph.open(path)
-                if mode != "overwrite":
+                if mode == "small":  # a reader waits for a commit to end
                     assert last_of_a_whole_window(read(path)) >= last
                 time.sleep(random.uniform(0, 0.03))
             finally:
@@ -95,12 +97,12 @@ def test_a_killed_writer_leaves_all_that_it_acknowledged_and_nothing_half_done(p
 
 def test_a_full_disk_leaves_the_file_and_the_graph_in_step(path):
     with small(store := gm.SQLiteStore(path)) as graph:
-        store._db.execute("PRAGMA max_page_count = 8")
+        store._writer._db.execute("PRAGMA max_page_count = 8")
         with pytest.raises(StoreError, match="disk is full"):
             graph.insert(X[30:])
         assert_same(graph, small())
         assert_same(read(path), graph)
-        store._db.execute("PRAGMA max_page_count = 9999")
+        store._writer._db.execute("PRAGMA max_page_count = 9999")
         graph.insert(X[30:])
         assert_same(read(path), graph)
 
@@ -169,8 +171,11 @@ def test_a_second_writer_is_refused_and_a_reader_sees_whole_commits(path):
         assert each.ids.tolist() == before
 
 
-def test_if_the_lock_is_lost_the_later_writer_is_still_refused(path):
+def test_if_the_sidecar_lock_is_lost_the_later_writer_is_still_refused(path, monkeypatch):
+    monkeypatch.setattr(locks, "WriterLocks", locks.SidecarLock)
     with small(gm.SQLiteStore(path)) as first:
+        with pytest.raises(StoreError, match="another writer"):
+            Graph.open(path)
         path.with_name("graph.db-lock").unlink()
         with Graph.open(path) as second:
             second.delete(0)
@@ -179,10 +184,14 @@ def test_if_the_lock_is_lost_the_later_writer_is_still_refused(path):
     assert_same(read(path), second)
 
 
-def test_a_change_to_a_deleted_file_is_not_acknowledged(path):
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_change_to_a_deleted_file_is_not_acknowledged(path, is_replaced):
     with small(gm.SQLiteStore(path)) as graph:
         graph.delete(0)
+        data = path.read_bytes()
         path.unlink()
+        if is_replaced:
+            path.write_bytes(data)
         with pytest.raises(StoreError, match="moved or deleted"):
             graph.delete(1)
 
@@ -195,17 +204,17 @@ def test_ids_of_an_undone_transaction_are_not_given_again_after_reopening(path):
         assert graph.insert(X[:1]).tolist() == [35]
 
 
-def test_a_small_change_writes_one_row_and_does_not_fold_the_overlay(path, monkeypatch):
+def test_a_small_change_writes_one_piece_and_does_not_fold_the_overlay(path, monkeypatch):
     with small(store := gm.SQLiteStore(path), 380) as graph:
-        before = store._db.total_changes
+        before = store._writer._db.total_changes
         monkeypatch.delattr(Snapshot, "after")
         for row in range(380, 400):
             graph.neighbors(graph.insert(X[row : row + 1])[0])
-        assert store._db.total_changes - before == 20
+        assert store._writer._db.total_changes - before == 2 * 20  # a piece and the seal
 
 
 def test_the_file_does_not_grow_under_a_sliding_window_even_when_reopened(path, monkeypatch):
-    monkeypatch.setattr(logged, "LEAST_LOG", 30 * logged.LEAST_WEIGHT)
+    monkeypatch.setattr(log, "LEAST_LOG", 30 * log.LEAST_WEIGHT)
     small(n=200).save(path)
     sizes = []
     for turn in range(24):

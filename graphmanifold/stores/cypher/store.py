@@ -112,12 +112,14 @@ class LadybugStore(LogStore):
         if numbers[-1] - numbers[0] != len(numbers) - 1 or (max(versions) > 1 and len(seals) != 1):
             raise damaged(self._place, "a piece or the seal is missing")
         self._read_token = tokens[-1]
-        return Contents(tokens[-1], np.frombuffer(bytearray().join(pieces), np.uint8), Seal(*seals[0]) if seals else None)
+        return Contents(
+            tokens[-1], np.frombuffer(bytearray().join(pieces), np.uint8), Seal(*seals[0]) if seals else None
+        )
 
     def _write(self, commit: Commit, deltas: Sequence[Delta], result: Callable[[], Snapshot]) -> None:
         tables = self._tables
         assert tables is not None
-        if self._shared is None and commit.is_compaction:  # Ladybug does not reuse deleted rows, nor grow past its limit
+        if self._shared is None and commit.is_compaction:  # Ladybug does not reuse deleted rows
             self._renew(commit.token, result)
             return
         columns = tables.columns

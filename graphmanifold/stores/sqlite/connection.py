@@ -35,7 +35,8 @@ def connect(path: PurePath, options: str) -> sqlite3.Connection:
     db = sqlite3.connect(address, timeout=PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
     try:
         db.executescript(
-            "PRAGMA trusted_schema = OFF; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST"
+            "PRAGMA trusted_schema = OFF; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; "
+            "PRAGMA secure_delete = FAST"
         )
     except BaseException:
         db.close()
