@@ -128,7 +128,6 @@ def test_inserts_from_several_threads(graph):
         ("insert", [[[1, 2], [np.nan, 0]]], "row 1, column 0"),
         ("insert", [[["a", "b"]]], "real numbers"),
         ("insert", [[1, 2]], "reshape"),
-        ("insert", [X[:0]], "empty"),
         ("insert", [X[:2], {"p": [1]}], "properties"),
         ("delete", [[1, 30, -1]], "ids -1 and 30"),
         ("delete", [[1.5]], "integers"),
@@ -254,3 +253,12 @@ def test_a_subgraph_keeps_ids_properties_and_the_edges_among_them(graph):
     assert edges_of(part) == [edge for edge in edges_of(graph) if not (edge[1] % 2 or edge[2] % 2)] != []
     assert part.builder is None and np.array_equal(part.points, X[ids])
     assert part.with_builder(gm.KNN(2)).insert(X[:1]).tolist() == [30]
+
+
+@pytest.mark.parametrize("batch", [[], X[:0], pd.DataFrame(X[:0])], ids=["list", "array", "frame"])
+def test_an_empty_batch_changes_nothing(batch):
+    graph = gm.NeighborhoodGraph(X[:30], gm.KNN(3))
+    graph.delete(0)
+    before = graph.frozen()
+    assert graph.insert(batch, {"p": 1}).tolist() == []
+    assert graph.frozen() is before and not len(graph.last_change.deleted)

@@ -6,8 +6,9 @@ from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.tables import Table
 from graphmanifold._search import Points, make_metric
 from graphmanifold._state import Delta, Snapshot, Vertices
+from graphmanifold._state.properties import Part
 from graphmanifold._state.snapshot import vertices_after
-from graphmanifold.builders.base import Builder, choose_parameters, run_builder
+from graphmanifold.builders.base import Builder, run_builder
 
 SETTLES_AT = 500
 """The number of points at which parameters left as None are fixed for good. Fewer are too few to choose them by."""
@@ -15,14 +16,16 @@ SETTLES_AT = 500
 
 def build(builder: Builder, points: Points) -> tuple[Builder, Arcs]:
     """The builder that the graph is to keep, and its arcs."""
-    chosen = choose_parameters(builder, points)
+    chosen = builder.choose(points)
     arcs = run_builder(chosen, points)
     return (chosen if len(points) >= SETTLES_AT else builder), arcs
 
 
 def rebuild(old: Snapshot, added: Vertices | None, removed: np.ndarray, next_id: int) -> Delta:
     """The delta from a graph to a fresh build of its vertices, less the removed and with the added."""
-    vertices = vertices_after(old, [] if added is None else [added], removed, parts=[])
+    batches = [] if added is None else [added]
+    parts = [Part(batch.ids, batch.properties, "new") for batch in batches]
+    vertices = vertices_after(old, batches, removed, parts)
     points = Points.from_table(Table(vertices.points), make_metric(old.metric, old.metric_params))
     builder, arcs = build(old.builder, points)
     rows = _rewired_rows(old, vertices.ids, arcs)
