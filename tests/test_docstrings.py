@@ -37,7 +37,8 @@ def public_names():
         for dotted, each in [(name, thing), *members]:
             key = getattr(each, "__func__", each)
             is_code = callable(each) or inspect.isdatadescriptor(each) or hasattr(each, "func")
-            if is_code and is_ours(each) and key not in seen:
+            is_inherited = each.__doc__ is None and inspect.getdoc(each)  # `help` shows the overridden method's text
+            if is_code and is_ours(each) and not is_inherited and key not in seen:
                 seen.add(key)
                 yield pytest.param(dotted, each, id=dotted.removeprefix("graphmanifold."))
 

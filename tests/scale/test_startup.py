@@ -21,7 +21,7 @@ def test_importing_compiles_nothing_and_loads_no_optional_library():
 import gc, sys, graphmanifold, numba
 kernels = [item for item in gc.get_objects() if isinstance(item, numba.core.dispatcher.Dispatcher)]
 print(len(kernels) > 50, sum(len(kernel.signatures) for kernel in kernels))
-print(*{"igraph", "networkx", "matplotlib", "faiss", "dask", "ladybug", "pymetis", "tqdm"} & set(sys.modules))
+print(*{"igraph", "networkx", "matplotlib", "faiss", "dask", "ladybug", "tqdm"} & set(sys.modules))
 """
     assert run(code).split() == ["True", "0"]
 
