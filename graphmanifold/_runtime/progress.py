@@ -12,7 +12,9 @@ DELAY = 1.0
 @contextlib.contextmanager
 def progress(title: str | None, total: int | None = None) -> Iterator[Callable[[int], int]]:
     """Yield a function that advances the bar by some steps and returns their sum. No title, no bar."""
-    started, done, bar = time.monotonic(), 0, None
+    started = time.monotonic()
+    done = 0
+    bar = None
 
     def advance(steps: int) -> int:
         nonlocal done, bar
@@ -33,4 +35,5 @@ def progress(title: str | None, total: int | None = None) -> Iterator[Callable[[
 
 
 def is_watched() -> bool:
+    """Whether a person is likely to see standard error: in a notebook, or on a terminal."""
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

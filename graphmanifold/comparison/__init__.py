@@ -1,5 +1,6 @@
 """Every builder under every embedder, in one table of measures."""
 
-from graphmanifold.comparison.table import Embedding, compare
+from graphmanifold.comparison.pairs import Embedding
+from graphmanifold.comparison.table import compare
 
 __all__ = ["Embedding", "compare"]

@@ -1,22 +1,50 @@
-"""What all pictures share: the figure, colours, and a scatter of points."""
+"""What all pictures share: the figure, legends, a scatter of points, and the text of their docstrings."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from graphmanifold._state import Snapshot
-from graphmanifold.comparison.judge import by_row
-from graphmanifold.errors import InputError, InputTypeError
+from graphmanifold._core.docstrings import shared_docs
+from graphmanifold.errors import InputTypeError
 
-PLAIN = {"parse_math": False, "usetex": False}
+PLAIN_TEXT = {"parse_math": False, "usetex": False}
 """The options under which matplotlib shows a user's text as it is."""
 
-_MOST_CLASSES = 20
-_MISSING = (0.7, 0.7, 0.7, 1.0)
+_TOTAL_DOT_AREA = 6000
+"""Square points that the dots of a scatter share, so that more points get smaller dots."""
+
+_MOST_VECTOR_DOTS = 5000
+"""More dots than this are rasterised, which keeps a PDF small."""
+
+picture_docs = shared_docs(
+    ax="""
+        ax : matplotlib.axes.Axes, default=None
+            Where to draw. None makes a new figure.
+    """,
+    layout="""
+        layout : array-like, DataFrame or fitted embedder, default=None
+            Coordinates in row order; a DataFrame that has the graph's labels is matched by them. Three columns are
+            drawn in 3-d, and of more, the first two. By default, points of up to three columns are drawn as they are,
+            wider ones on their two principal axes, and a graph with no dense points is laid out by its geodesics.
+    """,
+    returns="""
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The figure that holds the picture.
+    """,
+)
 
 
-def _pyplot() -> Any:
+class LegendEntry(NamedTuple):
+    """A line of a legend: its text, and the matplotlib artist whose look it shows."""
+
+    text: str
+    handle: Any
+
+
+def import_pyplot() -> Any:
+    """Return matplotlib's pyplot, or say how to install it."""
     try:
         from matplotlib import pyplot
     except ImportError as error:
@@ -25,15 +53,15 @@ def _pyplot() -> Any:
 
 
 def new_figure(width: float, height: float) -> Any:
-    """A figure of pyplot's, so that `pyplot.show` and notebooks show it."""
-    return _pyplot().figure(figsize=(width, height), layout="constrained")
+    """A figure of pyplot's, so that `pyplot.show` and notebooks show it. Its size is in inches."""
+    return import_pyplot().figure(figsize=(width, height), layout="constrained")
 
 
-def own_axes(ax: Any, width: float, height: float, projection: str | None = None) -> Any:
+def given_or_new_axes(ax: Any, width: float, height: float, projection: str | None = None) -> Any:
     """The user's axes, or those of a new figure."""
     if ax is None:
         return new_figure(width, height).add_subplot(projection=projection)
-    if not isinstance(ax, _pyplot().Axes):
+    if not isinstance(ax, import_pyplot().Axes):
         raise InputTypeError(f"ax must be one matplotlib Axes or None, not {type(ax).__name__}.")
     return ax
 
@@ -43,68 +71,25 @@ def figure_of(axes: Any) -> Any:
     return axes.figure.figure
 
 
-def add_legend(owner: Any, entries: list[tuple[str, Any]], title: str = "", **options: Any) -> None:
-    """The words are set last, since matplotlib would hide those that start with an underscore."""
-    legend = owner.legend([handle for _, handle in entries], ["."] * len(entries), title=title or None, **options)
-    for text, words in zip([legend.get_title(), *legend.get_texts()], [title, *(w for w, _ in entries)], strict=True):
-        text.set(text=words, **PLAIN)
+def is_3d(axes: Any) -> bool:
+    """Whether the axes draw three coordinates."""
+    return axes.name == "3d"
 
 
-def matched(name: str, values: Any, graph: Snapshot) -> pd.DataFrame:
-    """Values for the vertices: by label where the values have the graph's labels, and else in row order.
-
-    Where both have labels of their own, and they differ, it is an error.
-    """
-    index = values.index if isinstance(values, pd.Series | pd.DataFrame) else None
-    is_plain = index is None or index.equals(pd.RangeIndex(len(index))) or np.array_equal(graph.labels, graph.ids)
-    has_labels = index is not None and graph.labels.isin(index).all()
-    return by_row(name, values, graph.labels if has_labels or not is_plain else None, len(graph.ids))
-
-
-class Colors(NamedTuple):
-    """A colour for each point, and what the colours mean: classes with the colour of each, or a scale of numbers."""
-
-    of_points: Any
-    of_classes: list[tuple[str, Any]]
-    scale: Any = None
-    name: str = ""
-
-    def entries(self) -> list[tuple[str, Any]]:
-        return [(name, _pyplot().Line2D([], [], color=color, marker="o", ls="")) for name, color in self.of_classes]
-
-    def explain(self, figure: Any) -> None:
-        if self.of_classes:
-            add_legend(figure, self.entries(), loc="outside right center")
-
-
-def read_colors(color: Any, index: pd.Index | None, n: int) -> Colors:
-    """Floats, and integers of many values, run along a scale. Other values are classes. Missing ones are grey."""
-    pyplot = _pyplot()
-    if color is None:
-        return Colors(None, [])
-    frame = by_row("color", color, index, n)
-    if frame.shape[1] != 1:
-        raise InputError(f"color must be one column, not {frame.shape[1]}.")
-    values = frame.iloc[:, 0].infer_objects()
-    name = values.name if isinstance(values.name, str) else ""
-    try:
-        codes, classes = pd.factorize(values, sort=True)
-    except TypeError:  # lists, or values that have no order
-        codes, classes = pd.factorize(values.map(str, na_action="ignore"), sort=True)
-    if values.dtype.kind == "f" or len(classes) > _MOST_CLASSES:
-        is_number = values.dtype.kind in "fiu"
-        places = values.to_numpy(float, na_value=np.nan) if is_number else np.where(codes < 0, np.nan, codes)
-        scale = pyplot.cm.ScalarMappable(cmap=pyplot.colormaps["viridis"].with_extremes(bad=_MISSING))
-        of_points = scale.to_rgba(np.ma.masked_invalid(places))
-        return Colors(of_points, [], scale if is_number and np.isfinite(places).any() else None, name)
-    palette = np.r_[pyplot.colormaps["tab10" if len(classes) <= 10 else "tab20"](np.arange(len(classes))), [_MISSING]]
-    names = [*map(str, classes), *["(missing)"] * bool(np.any(codes < 0))]
-    return Colors(palette[codes], list(zip(names, palette, strict=False)), None, name)
+def add_legend(owner: Any, entries: list[LegendEntry], title: str = "", **options: Any) -> None:
+    """Give axes or a figure a legend. The texts are set last, since matplotlib hides one that starts with "_"."""
+    handles = [entry.handle for entry in entries]
+    legend = owner.legend(handles, ["."] * len(entries), title=title or None, **options)
+    legend.get_title().set(text=title, **PLAIN_TEXT)
+    for placeholder, entry in zip(legend.get_texts(), entries, strict=True):
+        placeholder.set(text=entry.text, **PLAIN_TEXT)
 
 
 def scatter(axes: Any, coordinates: np.ndarray, color: Any, **options: Any) -> Any:
-    """The first two axes, or three on 3-d axes. A single axis is drawn against the row."""
+    """Draw the first two coordinates, or three on 3-d axes. A single one is drawn against the row."""
     n, width = coordinates.shape
-    columns = (np.arange(n), coordinates[:, 0]) if width == 1 else coordinates.T[: 3 if axes.name == "3d" else 2]
-    size = float(np.clip(6000 / max(n, 1), 0.5, 20))
-    return axes.scatter(*columns, c=color, s=size, linewidths=0, rasterized=n > 5000, **options)
+    if width == 1:
+        coordinates = np.column_stack([np.arange(n), coordinates])
+    shown = coordinates[:, : 3 if is_3d(axes) else 2]
+    area = float(np.clip(_TOTAL_DOT_AREA / max(n, 1), 0.5, 20))
+    return axes.scatter(*shown.T, c=color, s=area, linewidths=0, rasterized=n > _MOST_VECTOR_DOTS, **options)

@@ -6,25 +6,34 @@ from typing import Any
 import pandas as pd
 
 from graphmanifold.errors import InputError
-from graphmanifold.plot.canvas import new_figure, read_colors, scatter
+from graphmanifold.plot.canvas import add_legend, new_figure, picture_docs, scatter
+from graphmanifold.plot.colors import read_colors
 
-_SHOWN = "score", "accuracy", "trustworthiness"
+_NEEDED_COLUMNS = {"builder", "embedder", "embedding"}
+
+_CAPTION_MEASURES = "score", "accuracy", "trustworthiness"
+"""A panel shows the first of these that its row has."""
 
 
+@picture_docs
 def grid(table: pd.DataFrame, color: Any = None) -> Any:
-    """Draw the table that `compare` gave, or some of its rows: builders down, and embedders across.
+    """Draw the embeddings of a comparison: builders down, and embedders across.
 
     Each panel has the first two axes, and says how well the pair did, or why it failed.
 
     Parameters
     ----------
     table : DataFrame
-    color : array or Series, optional
-        A number or a class for each point.
+        The table that `compare` gave, or some of its rows.
+    color : array-like or Series, default=None
+        A number or a class for each point. Up to 20 classes get a legend.
 
-    Returns
-    -------
-    matplotlib.figure.Figure
+    $returns
+
+    Raises
+    ------
+    InputError
+        If the table is empty, is not from `compare` or repeats a pair, or `color` does not fit the points.
 
     Examples
     --------
@@ -34,31 +43,44 @@ def grid(table: pd.DataFrame, color: Any = None) -> Any:
     >>> len(gm.plot.grid(table, color=truth[:, 0]).axes)
     4
     """
-    if not isinstance(table, pd.DataFrame) or table.empty or not {"builder", "embedder", "embedding"} <= set(table):
+    if not isinstance(table, pd.DataFrame) or table.empty or not _NEEDED_COLUMNS.issubset(table.columns):
         raise InputError("grid takes one or more rows from compare, with the columns builder, embedder and embedding.")
     if table.duplicated(["builder", "embedder"]).any():
         raise InputError("The table has two rows for one builder and embedder. Rename one, or draw them apart.")
-    (down, builders), (across, embedders) = pd.factorize(table["builder"]), pd.factorize(table["embedder"])
-    drawn = table["embedding"].dropna().tolist()
-    colors = [read_colors(color, embedding.index, len(embedding.coordinates)) for embedding in drawn]
+    has_embedding = table["embedding"].notna().to_numpy()
+    succeeded = table[has_embedding].to_dict("records")
+    failed = table[~has_embedding].to_dict("records")
+    colors = [read_colors(color, row["embedding"].index, len(row["embedding"].coordinates)) for row in succeeded]
+
+    figure, panels = _make_panels(table)
+    for axes, row, row_colors in zip(panels[has_embedding], succeeded, colors, strict=True):
+        scatter(axes, row["embedding"].coordinates, row_colors.of_points)
+        axes.set_xlabel(_caption(row), fontsize=9)
+    for axes, row in zip(panels[~has_embedding], failed, strict=True):
+        reason = textwrap.fill(str(row.get("error", "failed")), 36, max_lines=9)
+        axes.text(0.5, 0.5, reason, ha="center", va="center", fontsize=9, color="firebrick", parse_math=False)
+    if colors and colors[0].legend:
+        add_legend(figure, colors[0].legend, loc="outside right center")
+    return figure
+
+
+def _make_panels(table: pd.DataFrame) -> tuple[Any, Any]:
+    """A figure with the names of the builders and the embedders, and the axes for each row of the table."""
+    down, builders = pd.factorize(table["builder"])
+    across, embedders = pd.factorize(table["embedder"])
     figure = new_figure(3 * len(embedders) + 0.6, 2.7 * len(builders) + 0.3)
     panels = figure.subplots(len(builders), len(embedders), squeeze=False, subplot_kw={"xticks": [], "yticks": []})
     for axes, name in zip(panels[0], embedders, strict=True):
         axes.set_title(textwrap.fill(str(name), 32), fontsize=10, parse_math=False)
     for axes, name in zip(panels[:, 0], builders, strict=True):
         axes.set_ylabel(textwrap.fill(str(name), 28), fontsize=10, parse_math=False)
-    cells, is_drawn = panels[down, across], table["embedding"].notna().to_numpy()
-    for axes, row, own in zip(cells[is_drawn], table[is_drawn].to_dict("records"), colors, strict=True):
-        scatter(axes, row["embedding"].coordinates, own.of_points)
-        axes.set_xlabel(_verdict(row), fontsize=9)
-    for axes, row in zip(cells[~is_drawn], table[~is_drawn].to_dict("records"), strict=True):
-        reason = textwrap.fill(str(row.get("error", "failed")), 36, max_lines=9)
-        axes.text(0.5, 0.5, reason, ha="center", va="center", fontsize=9, color="firebrick", parse_math=False)
-    if colors:
-        colors[0].explain(figure)
-    return figure
+    return figure, panels[down, across]
 
 
-def _verdict(row: dict[Any, Any]) -> str:
-    measured = [f"{name} {row[name]:.3f}" for name in _SHOWN if pd.notna(row.get(name))]
-    return ", ".join(measured[:1] + ["collapsed"] * (row.get("collapsed") is True))
+def _caption(row: dict[Any, Any]) -> str:
+    """The most telling measure of a pair, and whether it collapsed."""
+    measures = [f"{name} {row[name]:.3f}" for name in _CAPTION_MEASURES if pd.notna(row.get(name))]
+    parts = measures[:1]
+    if row.get("collapsed") is True:
+        parts.append("collapsed")
+    return ", ".join(parts)

@@ -5,125 +5,88 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse import csgraph
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 
-from graphmanifold._algorithms.components import component_labels
-from graphmanifold._core import Arcs
 from graphmanifold._core.difference import positions_in
 from graphmanifold._core.inputs.tables import listing, read_table
 from graphmanifold._state import Snapshot
+from graphmanifold.comparison.evaluation import align_rows
 from graphmanifold.errors import InputError
-from graphmanifold.plot.canvas import matched
+from graphmanifold.plot.geodesic_layout import geodesic_layout
 
-_PIVOTS = 16
-_MOST_RELAXED = 500
+_MOST_AXES = 3
 
 
 class Layout(NamedTuple):
+    """The coordinates of the vertices in a picture."""
+
     coordinates: np.ndarray
-    names: list[str]
-    """Of the axes, if they have any."""
+    axis_names: list[str]
+    """Empty if the axes have none."""
     has_units: bool = True
+    """Whether ticks on the axes would mean anything."""
 
 
 def read_layout(graph: Snapshot, layout: Any) -> Layout:
-    if layout is not None:
-        return _given(graph, _of_embedder(graph, layout) if isinstance(layout, BaseEstimator) else layout)
-    points, columns = graph.vertices.points, graph.columns
-    if points is None or graph.is_precomputed or (sparse.issparse(points) and points.shape[1] > 3):
-        return Layout(by_edges(graph.arcs), [], has_units=False)
-    if points.shape[1] <= 3:
-        return Layout(_floats(points), [] if columns is None else [str(name) for name in columns])
-    if len(points) < 2:
-        return Layout(np.zeros((len(points), 2)), [], has_units=False)
-    with np.errstate(invalid="ignore"):  # copies of one point have no variance to share out
-        flat = PCA(2, copy=False, random_state=0).fit_transform(points - points.mean(axis=0, dtype=float))
-    return Layout(np.asarray(flat), ["principal axis 1", "principal axis 2"])
-
-
-def _floats(values: Any) -> np.ndarray:
-    return np.asarray(values.toarray() if sparse.issparse(values) else values, float)
-
-
-def _of_embedder(graph: Snapshot, embedder: Any) -> Any:
-    if not hasattr(embedder, "embedding_"):
-        raise InputError(f"layout is a {type(embedder).__name__} with no embedding_. Fit it, or pass coordinates.")
-    if not hasattr(embedder, "ids_"):
-        return embedder.embedding_
-    if np.any((rows := positions_in(graph.ids, embedder.ids_)) < 0):
-        raise InputError(f"layout was fitted without {listing('id', graph.ids[rows < 0])}. Call its update(graph).")
-    return embedder.embedding_[rows]
-
-
-def _given(graph: Snapshot, layout: Any) -> Layout:
-    frame = matched("layout", _floats(layout) if sparse.issparse(layout) else layout, graph)
+    """The layout that the user's argument asks for."""
+    if layout is None:
+        return _default_layout(graph)
+    if isinstance(layout, BaseEstimator):
+        layout = _embedding_of(layout, graph)
+    if sparse.issparse(layout):
+        layout = _dense_floats(layout)
+    frame = align_with_vertices("layout", layout, graph)
     try:
         values = read_table(frame).values
     except InputError as error:
         raise type(error)(str(error).replace("X", "layout", 1)) from None
-    return Layout(_floats(values), [] if isinstance(frame.columns, pd.RangeIndex) else list(map(str, frame.columns)))
+    axis_names = [] if isinstance(frame.columns, pd.RangeIndex) else [str(name) for name in frame.columns]
+    return Layout(_dense_floats(values), axis_names)
 
 
-def by_edges(arcs: Arcs) -> np.ndarray:
-    """Two coordinates whose distances are near the geodesics. Components lie side by side, the largest first."""
-    edges, labels = arcs.undirected.copy(), component_labels(arcs)
-    edges.data = (
-        np.maximum(edges.data / np.median(edges.data[edges.data > 0]), 0.1) if edges.data.any() else 1 + edges.data
-    )
-    parts = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
-    parts.sort(key=len, reverse=True)
-    distances = _to_pivots(edges, labels)
-    shapes = [_scaled(distances[rows]) if len(rows) > 1 else np.zeros((1, 2)) for rows in parts]
-    if arcs.n_rows <= _MOST_RELAXED:
-        shapes = [_relaxed(edges[rows][:, rows], shape) for rows, shape in zip(parts, shapes, strict=True)]
-    coordinates = np.empty((arcs.n_rows, 2))
-    coordinates[np.concatenate(parts)] = np.concatenate(_shelved(shapes))
-    return coordinates
+def align_with_vertices(name: str, values: Any, graph: Snapshot) -> pd.DataFrame:
+    """The argument `name`, with a row for each vertex: by label if it has the graph's labels, and else in row order.
+
+    Where both have labels of their own, and they differ, it is an error.
+    """
+    labels = None
+    if isinstance(values, pd.Series | pd.DataFrame):
+        has_all_labels = graph.labels.isin(values.index).all()
+        values_have_labels = not values.index.equals(pd.RangeIndex(len(values)))
+        graph_has_labels = not np.array_equal(graph.labels, graph.ids)
+        if has_all_labels or (values_have_labels and graph_has_labels):
+            labels = graph.labels
+    return align_rows(name, values, labels, len(graph.ids))
 
 
-def _to_pivots(edges: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
-    """Each search starts in all components at once, at the vertex of each that is farthest from its earlier pivots."""
-    nearest, columns = pd.Series(np.full(len(labels), np.inf)), []
-    for _ in range(_PIVOTS):
-        pivots = nearest.groupby(labels).idxmax().to_numpy()
-        columns.append(csgraph.dijkstra(edges, indices=pivots, min_only=True))
-        nearest = nearest.clip(upper=columns[-1])
-    return np.column_stack(columns)
+def _default_layout(graph: Snapshot) -> Layout:
+    """The points themselves, their two principal axes, or a layout by geodesics."""
+    points = graph.vertices.points
+    if points is None or graph.is_precomputed or (sparse.issparse(points) and points.shape[1] > _MOST_AXES):
+        return Layout(geodesic_layout(graph.arcs), [], has_units=False)
+    if points.shape[1] <= _MOST_AXES:
+        axis_names = [] if graph.columns is None else [str(name) for name in graph.columns]
+        return Layout(_dense_floats(points), axis_names)
+    if len(points) < 2:
+        return Layout(np.zeros((len(points), 2)), [], has_units=False)
+    centered = points - points.mean(axis=0, dtype=float)
+    with np.errstate(invalid="ignore"):  # copies of one point have no variance to share out
+        projected = PCA(2, copy=False, random_state=0).fit_transform(centered)
+    return Layout(np.asarray(projected), ["principal axis 1", "principal axis 2"])
 
 
-def _scaled(distances: np.ndarray) -> np.ndarray:
-    """Classical scaling of the pivots, and the other vertices placed from their distances to those."""
-    squares = distances[:, : len(distances)] ** 2
-    among = squares[squares.argmin(axis=0)]
-    means = among.mean(axis=0)
-    values, vectors = np.linalg.eigh((among - means - means[:, None] + means.mean()) / 2)
-    sizes = np.sqrt(np.where(-values[:2] > -1e-9 * values[0], -values[:2], np.inf))
-    return (means - squares) @ vectors[:, :2] / (2 * sizes)
+def _embedding_of(embedder: Any, graph: Snapshot) -> Any:
+    """The coordinates of the graph's vertices. Our embedders are matched by id, and others by row."""
+    if not hasattr(embedder, "embedding_"):
+        raise InputError(f"layout is a {type(embedder).__name__} with no embedding_. Fit it, or pass coordinates.")
+    if not hasattr(embedder, "ids_"):
+        return embedder.embedding_
+    rows = positions_in(graph.ids, embedder.ids_)
+    if np.any(rows < 0):
+        raise InputError(f"layout was fitted without {listing('id', graph.ids[rows < 0])}. Call its update(graph).")
+    return embedder.embedding_[rows]
 
 
-def _relaxed(edges: sparse.csr_array, start: np.ndarray) -> np.ndarray:
-    """Kamada and Kawai's springs part the vertices that scaling puts in one place, such as the leaves of a star."""
-    import igraph
-
-    if len(start) < 3:
-        return start
-    upper = sparse.triu(edges, format="coo")
-    network = igraph.Graph(len(start), np.column_stack(upper.coords).tolist())
-    seed = start / np.ptp(start) * np.sqrt(len(start)) + np.random.default_rng(0).normal(0, 0.01, start.shape)
-    found = np.array(network.layout_kamada_kawai(seed=seed.tolist(), weights=upper.data.tolist()).coords)
-    return found * upper.data.sum() / np.linalg.norm(found[upper.row] - found[upper.col], axis=1).sum()
-
-
-def _shelved(shapes: list[np.ndarray]) -> list[np.ndarray]:
-    """Side by side, on shelves that run from the top down."""
-    sizes = np.array([np.ptp(shape, axis=0) for shape in shapes])
-    sizes += max(1.0, sizes.max() * min(0.04, 0.4 / np.sqrt(len(shapes))))
-    room, x, y, tallest, placed = max(1.2 * np.sqrt(sizes.prod(axis=1).sum()), sizes[:, 0].max()), 0.0, 0.0, 0.0, []
-    for shape, (width, height) in zip(shapes, sizes, strict=True):
-        if x + width > room:
-            x, y, tallest = 0.0, y - tallest, 0.0
-        placed.append(shape - [shape[:, 0].min() - x, shape[:, 1].max() - y])
-        x, tallest = x + width, max(tallest, height)
-    return placed
+def _dense_floats(values: Any) -> np.ndarray:
+    return np.asarray(values.toarray() if sparse.issparse(values) else values, float)

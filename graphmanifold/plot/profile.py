@@ -5,9 +5,13 @@ from typing import Any
 from graphmanifold.connectivity import Profile, connectivity_profile
 from graphmanifold.errors import InputTypeError
 from graphmanifold.graph import NeighborhoodGraph
-from graphmanifold.plot.canvas import figure_of, own_axes
+from graphmanifold.plot.canvas import figure_of, given_or_new_axes, picture_docs
+
+_MOST_MARKERS = 30
+"""A curve of more steps than this is drawn without a dot at each."""
 
 
+@picture_docs
 def profile(source: Profile | NeighborhoodGraph, *, ax: Any = None) -> Any:
     """Draw the number of components and the size of the largest, and mark the smallest value that connects.
 
@@ -15,11 +19,14 @@ def profile(source: Profile | NeighborhoodGraph, *, ax: Any = None) -> Any:
     ----------
     source : Profile or NeighborhoodGraph
         What `connectivity_profile` gave, or a graph, for its profile over k.
-    ax : matplotlib Axes, optional
+    $ax
 
-    Returns
-    -------
-    matplotlib.figure.Figure
+    $returns
+
+    Raises
+    ------
+    InputTypeError
+        If `source` is neither a profile nor a graph.
 
     Examples
     --------
@@ -30,19 +37,22 @@ def profile(source: Profile | NeighborhoodGraph, *, ax: Any = None) -> Any:
     """
     if not isinstance(source, Profile | NeighborhoodGraph):
         raise InputTypeError(f"profile takes a graph or its connectivity_profile, not {type(source).__name__}.")
-    found = source if isinstance(source, Profile) else connectivity_profile(source)
-    axes, connecting = own_axes(ax, 6, 4), found.connecting
+    curve = source if isinstance(source, Profile) else connectivity_profile(source)
     # Nothing changes once the graph is connected, so only a little of that is shown.
-    shown = found.values <= (found.values[-1] if connecting is None else 1.25 * connecting + 2)
-    values = found.values[shown]
-    for counts, name in (found.components, "components"), (found.largest, "vertices in the largest"):
-        axes.step(values, counts[shown], where="post", label=name, marker="o" if len(values) <= 30 else "", ms=4)
-    if connecting is None:
-        axes.set_title(f"Still {found.components[-1]:,} components at {found.over} = {values[-1]:.4g}")
+    last_shown = curve.values[-1] if curve.connecting is None else 1.25 * curve.connecting + 2
+    is_shown = curve.values <= last_shown
+    values = curve.values[is_shown]
+    marker = "o" if len(values) <= _MOST_MARKERS else ""
+
+    axes = given_or_new_axes(ax, 6, 4)
+    for counts, name in (curve.components, "components"), (curve.largest, "vertices in the largest"):
+        axes.step(values, counts[is_shown], where="post", label=name, marker=marker, markersize=4)
+    if curve.connecting is None:
+        axes.set_title(f"Still {curve.components[-1]:,} components at {curve.over} = {values[-1]:.4g}")
     else:
-        axes.axvline(connecting, color="grey", ls=":")
-        axes.set_title(f"Connected from {found.over} = {connecting:.4g}")
-    axes.set(xlabel=found.over, ylabel="count", yscale="log")
-    axes.xaxis.get_major_locator().set_params(integer=found.over == "k")
+        axes.axvline(curve.connecting, color="grey", linestyle=":")
+        axes.set_title(f"Connected from {curve.over} = {curve.connecting:.4g}")
+    axes.set(xlabel=curve.over, ylabel="count", yscale="log")
+    axes.xaxis.get_major_locator().set_params(integer=curve.over == "k")
     axes.legend(loc="center right")
     return figure_of(axes)

@@ -111,9 +111,7 @@ def test_another_numba_function_can_call_a_kernel(fresh_import):
     assert numba.njit(lambda x: double(x))(2) == 4
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_child_that_is_forked_during_a_compilation_can_compile(fresh_import):
+def test_a_child_that_is_forked_during_a_compilation_can_compile(fresh_import, holds_in_a_fork):
     double = fresh_import().double
     is_compiling = threading.Event()
 
@@ -124,14 +122,7 @@ def test_a_child_that_is_forked_during_a_compilation_can_compile(fresh_import):
 
     threading.Thread(target=hold_the_compiler).start()
     is_compiling.wait()
-    child = os.fork()
-    if child == 0:
-        try:
-            signal.alarm(60)
-            os._exit(double(2))
-        finally:
-            os._exit(1)
-    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 4
+    assert holds_in_a_fork(lambda: double(2) == 4)
 
 
 def flip_a_bit(data):
