@@ -15,7 +15,7 @@ OPTIONAL = {
     "ES01",  # an extended summary is not always needed
     "SA01",  # nor is "See Also"
 }
-MODULES = gm.datasets, gm.errors, gm.plot, gm.stores
+MODULES = gm.datasets, gm.embedding, gm.errors, gm.plot, gm.stores
 
 
 def is_ours(thing):

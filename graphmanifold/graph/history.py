@@ -5,11 +5,11 @@ over the present version. `GraphStore.commit` gets it at once, or when the outer
 """
 
 import contextlib
-import threading
 import weakref
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from graphmanifold._runtime.fork import fork_safe_lock
 from graphmanifold._state import Delta, Snapshot, Version
 from graphmanifold.errors import InputError, StoreError
 from graphmanifold.stores import GraphStore
@@ -41,7 +41,7 @@ class History:
     def __init__(self, store: GraphStore, snapshot: Snapshot, read_only: bool) -> None:
         version = Version(snapshot)
         self.store = store
-        self.lock = threading.RLock()
+        self.lock = fork_safe_lock()
         self._read_only = read_only
         self._state = _State(version, version)
         self._in_doubt: _State | None = None  # where a commit leads that raised, or was interrupted

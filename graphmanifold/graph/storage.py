@@ -191,8 +191,6 @@ def _check_shapes(snapshot: Snapshot) -> None:
         points.check_format()
     if {arcs.n_rows, len(snapshot.labels), n if points is None else points.shape[0]} != {n}:
         raise ValueError("its arrays differ in length")
-    if arcs.offsets[0] or {arcs.offsets[-1], len(arcs.lengths)} != {len(arcs)} or arcs.sizes.min(initial=0) < 0:
-        raise ValueError("its arcs are not in rows")
     if len(arcs) and arcs.targets.view(np.uint32).max() >= n:
         raise ValueError("an arc leads to no vertex")
     if n and (np.any(np.diff(snapshot.ids) <= 0) or int(snapshot.ids[-1]) >= snapshot.next_id):

@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
+from graphmanifold._runtime.fork import in_forked_child
 from graphmanifold.errors import StoreError
 from graphmanifold.stores.sqlite.connection import PATIENCE
 
@@ -121,4 +122,4 @@ _OPEN_FILES: weakref.WeakSet = weakref.WeakSet()
 WriterLocks: type[DescriptionLocks | SidecarLock] = SidecarLock
 if sys.platform == "linux":
     WriterLocks = DescriptionLocks
-    os.register_at_fork(after_in_child=_close_inherited)
+    in_forked_child(_close_inherited)

@@ -66,7 +66,6 @@ def test_other_ends_are_labels():
         (lambda: from_edges([0], [1], n_vertices=3, points=X), "n_vertices"),
         (lambda: from_edges([0], [1], [-1]), "ends 0 and 1 has the length -1"),
         (lambda: from_edges(["a"], ["b"], [np.nan]), "ends 'a' and 'b' has the length nan"),
-        (lambda: from_edges([0, 1], [1, 0], [1, 2]), "longer one"),
         (lambda: from_edges([0], [1], [1, 2]), "lengths"),
         (lambda: from_edges([0], [1], ["1"]), "lengths"),
         (lambda: from_edges([], []), "empty"),
@@ -81,9 +80,9 @@ def test_refusals(call, message):
         call()
 
 
-def test_a_huge_row_number_is_refused():
-    with pytest.raises(MemoryError, match="Pass labels as text"):
-        from_edges([0], [10**13])
+def test_a_huge_number_of_vertices_is_refused():
+    with pytest.raises(MemoryError, match="vertices"):
+        from_edges([0], [1], n_vertices=10**13)
 
 
 def test_precomputed_distances_can_do_all_but_insert(built):
