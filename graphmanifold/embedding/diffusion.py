@@ -1,7 +1,6 @@
-"""Diffusion maps (Coifman and Lafon, 2006)."""
+"""Diffusion maps (Coifman and Lafon, 2006), on the edges of the graph and not on all pairs of points."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -9,29 +8,58 @@ from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_integer, check_number
 from graphmanifold._search import Points
 from graphmanifold._views.weights import Kernel, check_kernel, scale
-from graphmanifold.builders import Builder
 from graphmanifold.embedding.base import Embedder
-from graphmanifold.embedding.eigenmaps import WeightedMean, smoothest
-from graphmanifold.embedding.fitted import Solution
-from graphmanifold.embedding.working import Needs, Working
+from graphmanifold.embedding.docstrings import embedder_docs
+from graphmanifold.embedding.eigenmaps import smoothest, weighted_mean
+from graphmanifold.embedding.solution import Solution
+from graphmanifold.embedding.warm_start import WarmStart
+from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
+
+_ZERO_EIGENVALUE = 1e-9
+"""The Nyström extension divides by λ. Below this it is undefined, and a new point gets zero on that axis."""
 
 
+@embedder_docs
+@dataclass(eq=False, repr=False, kw_only=True)
 class DiffusionMap(Embedder):
-    """Coordinates λᵗψ, from the eigenpairs of a random walk on the graph, in which distance is diffusion distance.
+    """Diffusion map: coordinates in which distance is the diffusion distance of a random walk on the graph.
 
-    The walk follows the weights Wᵢⱼ / (qᵢqⱼ)^α, where q are the degrees of W. Each ψ has unit variance under the
-    walk's stationary distribution. A new point takes one step of the walk (the Nyström extension).
-
-    See `Embedder` for the other parameters and the attributes. `eigenvalues_` are the walk's, and fall from 1.
+    The walk follows the weights Wᵢⱼ / (qᵢqⱼ)^α, where q are the degrees of W. Its eigenpairs (λ, ψ) give the coordinates
+    λᵗψ, where each ψ has unit variance under the walk's stationary distribution. A new point takes one step of the walk
+    (the Nyström extension). The method also takes a graph with edges alone.
 
     Parameters
     ----------
-    alpha : float from 0 to 1
-        At 1 the density of the sample is divided out; at 0 the axes are those of Laplacian eigenmaps.
-    time : int
+    $parameters
+    alpha : float, default=1.0
+        The exponent α, from 0 to 1. At 1 the density of the sample is divided out. At 0 the axes are those of
+        Laplacian eigenmaps.
+    time : int, default=1
         The number of steps t.
-    kernel, width
-        As in `NeighborhoodGraph.weights`.
+    $kernel
+
+    Attributes
+    ----------
+    eigenvalues_ : ndarray of shape (n_components,)
+        The largest eigenvalues of the walk after the constant's, falling from 1.
+    $attributes
+
+    Raises
+    ------
+    $errors
+
+    Warns
+    -----
+    $warnings
+
+    See Also
+    --------
+    LaplacianEigenmaps : The same axes at ``alpha=0``, in another scale.
+    NeighborhoodGraph.weights : The matrix W.
+
+    References
+    ----------
+    .. [1] R. Coifman and S. Lafon, "Diffusion maps", 2006.
 
     Examples
     --------
@@ -41,58 +69,39 @@ class DiffusionMap(Embedder):
     array([0.5])
     """
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        alpha: float = 1.0,
-        time: int = 1,
-        kernel: str = "heat",
-        width: float | None = None,
-        builder: Builder | None = None,
-        metric: Any = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        on_disconnected: str = "bridge",
-        window: int | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(
-            n_components,
-            builder=builder,
-            metric=metric,
-            metric_params=metric_params,
-            on_disconnected=on_disconnected,
-            window=window,
-            n_jobs=n_jobs,
-        )
-        self.alpha = alpha
-        self.time = time
-        self.kernel = kernel
-        self.width = width
+    alpha: float = 1.0
+    time: int = 1
+    kernel: str = "heat"
+    width: float | None = None
 
-    def _needs(self) -> Needs:
+    def requirements(self) -> Requirements:
         check_number("alpha", self.alpha, most=1)
         check_integer("time", self.time, least=0)
         check_kernel(self.kernel, self.width)
-        return Needs()
+        return Requirements()
 
-    def _solve(self, working: Working) -> Solution:
-        kernel = Kernel.fit(working.arcs, self.kernel, self.width)
-        weights = kernel.of_edges(working.arcs)
-        factors = weights.sum(axis=1) ** -float(self.alpha)
-        weights = scale(weights, factors, factors)
-        pairs = smoothest(weights, self.n_components, working.guess)
-        pairs = pairs._replace(values=1 - pairs.values)
-        coordinates = pairs.vectors * np.sqrt(weights.data.sum()) * pairs.values**self.time
-        return Solution(coordinates, pairs, _Nystrom(WeightedMean(kernel, factors), pairs.values))
+    def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
+        kernel = Kernel.fit(graph.arcs, self.kernel, self.width)
+        weights = kernel.of_edges(graph.arcs)
+        density_factors = weights.sum(axis=1) ** -float(self.alpha)
+        weights = scale(weights, density_factors, density_factors)
 
+        guess = None if start is None else start.eigenvectors
+        pairs = smoothest(weights, self.n_components, guess)
+        eigenvalues = 1 - pairs.values  # the walk's matrix is I − D⁻¹L
+        psi = pairs.vectors * np.sqrt(weights.data.sum())
+        return Solution(
+            psi * eigenvalues**self.time,
+            eigenvalues=eigenvalues,
+            eigenvectors=pairs.vectors,
+            is_determined=pairs.is_determined,
+            state={**kernel.to_state(), "density_factors": density_factors},
+        )
 
-@dataclass
-class _Nystrom:
-    """ψ(x) = Σ p(x, j) ψ(j) / λ. Where λ is zero the extension is undefined, and the axis gets zero."""
-
-    step: WeightedMean
-    values: np.ndarray
-
-    def __call__(self, coordinates: np.ndarray, queries: Points, arcs: Arcs) -> np.ndarray:
-        return self.step(coordinates, queries, arcs) / np.where(np.abs(self.values) > 1e-9, self.values, np.inf)
+    def place(self, graph: WorkingGraph, solution: Solution, queries: Points, arcs: Arcs) -> np.ndarray:
+        # The Nyström extension: ψ(x) = Σ p(x, j) ψ(j) / λ.
+        weights = Kernel.from_state(solution.state).of_attachments(arcs, graph.n_rows)
+        weights.data *= solution.state["density_factors"][weights.indices]
+        eigenvalues = np.asarray(solution.eigenvalues)
+        divisors = np.where(np.abs(eigenvalues) > _ZERO_EIGENVALUE, eigenvalues, np.inf)
+        return weighted_mean(weights, solution.coordinates) / divisors

@@ -1,7 +1,6 @@
 """Laplacian eigenmaps (Belkin and Niyogi, 2003), with the out-of-sample methods of Jia, Yin, Huang and Hu."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,24 +12,57 @@ from graphmanifold._search import Points
 from graphmanifold._views.patches import Patches, map_patches
 from graphmanifold._views.reconstruction import REG, affine_weights
 from graphmanifold._views.weights import Kernel, check_kernel, laplacian
-from graphmanifold.builders import Builder
 from graphmanifold.embedding.base import Embedder
-from graphmanifold.embedding.fitted import Solution
-from graphmanifold.embedding.working import Needs, Working
+from graphmanifold.embedding.docstrings import embedder_docs
+from graphmanifold.embedding.solution import Solution
+from graphmanifold.embedding.warm_start import WarmStart
+from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
+
+_LARGEST_EXPONENT = 25
+"""Keeps a far point's weights in its patch from underflowing to zero."""
 
 
+@embedder_docs
+@dataclass(eq=False, repr=False, kw_only=True)
 class LaplacianEigenmaps(Embedder):
-    """The smoothest functions on the graph: L y = λ D y with YᵀDY = I, the constant left out.
+    """Laplacian eigenmaps: the smoothest functions on the graph.
 
-    See `Embedder` for the other parameters and the attributes. `eigenvalues_` rise.
+    For the weights W with degrees D, the coordinates solve (D − W) y = λ D y with YᵀDY = I. The constant solution is
+    left out. The method keeps neighbours together and shows clusters, but does not keep distances. It also takes a
+    graph with edges alone.
 
     Parameters
     ----------
-    kernel, width
-        As in `NeighborhoodGraph.weights`.
-    out_of_sample : {"differential", "submanifold"}
+    $parameters
+    $kernel
+    out_of_sample : {"differential", "submanifold"}, default="differential"
         How `transform` places a point. "differential" takes the weighted mean of its neighbours' coordinates.
         "submanifold" embeds the point and its neighbours alone, and carries over its place among them.
+
+    Attributes
+    ----------
+    eigenvalues_ : ndarray of shape (n_components,)
+        The smallest λ after the constant's, rising.
+    $attributes
+
+    Raises
+    ------
+    $errors
+
+    Warns
+    -----
+    $warnings
+
+    See Also
+    --------
+    DiffusionMap : Also divides out the density of the sample.
+    NeighborhoodGraph.weights : The matrix W.
+
+    References
+    ----------
+    .. [1] M. Belkin and P. Niyogi, "Laplacian eigenmaps for dimensionality reduction and data representation", 2003.
+    .. [2] P. Jia, J. Yin, X. Huang and D. Hu, "Incremental Laplacian eigenmaps by preserving adjacent information
+       between data points", Pattern Recognition Letters 30, 2009.
 
     Examples
     --------
@@ -40,90 +72,72 @@ class LaplacianEigenmaps(Embedder):
     array([ 0.577,  0.289, -0.289, -0.577])
     """
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        kernel: str = "heat",
-        width: float | None = None,
-        out_of_sample: str = "differential",
-        builder: Builder | None = None,
-        metric: Any = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        on_disconnected: str = "bridge",
-        window: int | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(
-            n_components,
-            builder=builder,
-            metric=metric,
-            metric_params=metric_params,
-            on_disconnected=on_disconnected,
-            window=window,
-            n_jobs=n_jobs,
-        )
-        self.kernel = kernel
-        self.width = width
-        self.out_of_sample = out_of_sample
+    kernel: str = "heat"
+    width: float | None = None
+    out_of_sample: str = "differential"
 
-    def _needs(self) -> Needs:
+    def requirements(self) -> Requirements:
         check_kernel(self.kernel, self.width)
         check_choice("out_of_sample", self.out_of_sample, ("differential", "submanifold"))
-        return Needs()
+        if self.out_of_sample == "submanifold":
+            return Requirements(min_query_neighbors=self.n_components + 1)
+        return Requirements()
 
-    def _least_attached(self) -> int:
-        return self.n_components + 1 if self.out_of_sample == "submanifold" else 1
+    def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
+        kernel = Kernel.fit(graph.arcs, self.kernel, self.width)
+        guess = None if start is None else start.eigenvectors
+        pairs = smoothest(kernel.of_edges(graph.arcs), self.n_components, guess)
+        return Solution(
+            pairs.vectors,
+            eigenvalues=pairs.values,
+            eigenvectors=pairs.vectors,
+            is_determined=pairs.is_determined,
+            state=kernel.to_state(),
+        )
 
-    def _solve(self, working: Working) -> Solution:
-        kernel = Kernel.fit(working.arcs, self.kernel, self.width)
-        pairs = smoothest(kernel.of_edges(working.arcs), self.n_components, working.guess)
-        is_local = self.out_of_sample == "submanifold" and working.points is not None
-        return Solution(pairs.vectors, pairs, _Submanifold(working.measured) if is_local else WeightedMean(kernel))
+    def place(self, graph: WorkingGraph, solution: Solution, queries: Points, arcs: Arcs) -> np.ndarray:
+        if self.out_of_sample == "submanifold":
+            return _submanifold_weights(graph.require_points(), queries, arcs, self.n_components) @ solution.coordinates
+        weights = Kernel.from_state(solution.state).of_attachments(arcs, graph.n_rows)
+        return weighted_mean(weights, solution.coordinates)
 
 
 def smoothest(weights: sparse.csr_array, count: int, guess: np.ndarray | None) -> Eigenpairs:
-    """Solve L y = λ D y through the symmetric Laplacian, whose eigenvectors are D^½ y."""
-    roots = np.sqrt(weights.sum(axis=1))
-    guess = None if guess is None else guess * roots[:, None]
-    pairs = smallest_eigenpairs(laplacian(weights, "symmetric"), roots, count, order=2, bound=2.0, guess=guess)
-    return pairs._replace(vectors=pairs.vectors / roots[:, None])
+    """The smallest eigenpairs of L y = λ D y, through the symmetric Laplacian, whose eigenvectors are D^½ y."""
+    root_degrees = np.sqrt(weights.sum(axis=1))
+    if guess is not None:
+        guess = guess * root_degrees[:, None]
+    pairs = smallest_eigenpairs(laplacian(weights, "symmetric"), root_degrees, count, order=2, bound=2.0, guess=guess)
+    return pairs._replace(vectors=pairs.vectors / root_degrees[:, None])
 
 
-@dataclass
-class WeightedMean:
-    """A new point is the mean of its neighbours, weighted by the kernel and by a factor for each fitted point."""
-
-    kernel: Kernel
-    factors: np.ndarray | None = None
-
-    def __call__(self, coordinates: np.ndarray, queries: Points, arcs: Arcs) -> np.ndarray:
-        weights = self.kernel.of_attachments(arcs, len(coordinates))
-        if self.factors is not None:
-            weights.data *= self.factors[weights.indices]
-        return weights @ coordinates / weights.sum(axis=1)[:, None]
+def weighted_mean(weights: sparse.csr_array, coordinates: np.ndarray) -> np.ndarray:
+    """The mean of the coordinates under each row of weights."""
+    return weights @ coordinates / weights.sum(axis=1)[:, None]
 
 
-@dataclass
-class _Submanifold:
-    """The small graph is complete, so binary weights would say nothing. It takes a heat kernel of its own width."""
+def _submanifold_weights(points: Points, queries: Points, arcs: Arcs, n_components: int) -> sparse.csr_array:
+    """The weights that reconstruct each query from its neighbours, in the eigenmap of its patch alone."""
+    weights = np.empty(len(arcs))
 
-    points: Points
+    def weigh(patches: Patches) -> None:
+        coordinates = _patch_eigenmaps(patches, n_components)
+        offsets = coordinates[:, 1:] - coordinates[:, :1]
+        weights[patches.positions] = affine_weights(offsets @ offsets.mT, REG)
 
-    def __call__(self, coordinates: np.ndarray, queries: Points, arcs: Arcs) -> np.ndarray:
-        mix = np.empty(len(arcs))
+    map_patches(weigh, points, arcs, queries)
+    return arcs.matrix(weights, len(points))
 
-        def work(patches: Patches) -> None:
-            k = patches.targets.shape[1]
-            squares = np.zeros((len(patches.rows), k + 1, k + 1))
-            squares[:, 1:, 1:] = patches.between() ** 2
-            squares[:, 0, 1:] = squares[:, 1:, 0] = patches.lengths**2
-            exponents = squares / squares.sum(axis=(1, 2), keepdims=True) * (k * (k + 1))
-            weights = np.exp(-np.minimum(exponents, 25)) * (1 - np.eye(k + 1))
-            roots = np.sqrt(weights.sum(axis=2, keepdims=True))
-            vectors = np.linalg.eigh(-weights / roots / roots.mT)[1][:, :, 1 : coordinates.shape[1] + 1] / roots
-            offsets = vectors[:, 1:] - vectors[:, :1]
-            mix[patches.places] = affine_weights(offsets @ offsets.mT, REG)
 
-        map_patches(work, self.points, arcs, queries)
-        return arcs.matrix(mix, len(coordinates)) @ coordinates
+def _patch_eigenmaps(patches: Patches, n_components: int) -> np.ndarray:
+    """Embed the complete graph of each patch. Binary weights would say nothing, so it has its own heat kernel."""
+    n_patches, k = patches.targets.shape
+    squares = np.zeros((n_patches, k + 1, k + 1))
+    squares[:, 1:, 1:] = patches.neighbor_lengths() ** 2
+    squares[:, 0, 1:] = patches.lengths**2
+    squares[:, 1:, 0] = patches.lengths**2
+    exponents = squares / squares.sum(axis=(1, 2), keepdims=True) * (k * (k + 1))  # over the mean square
+    weights = np.exp(-np.minimum(exponents, _LARGEST_EXPONENT)) * (1 - np.eye(k + 1))
+    root_degrees = np.sqrt(weights.sum(axis=2, keepdims=True))
+    _, vectors = np.linalg.eigh(-weights / root_degrees / root_degrees.mT)
+    return vectors[:, :, 1 : n_components + 1] / root_degrees

@@ -1,128 +1,126 @@
-"""A fitted embedding: the solution on the working graph, its orientation, and how it places other points."""
+"""A fitted embedding: the solution on the working graph, its orientation, and the placing of other points."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
-from graphmanifold._core import Arcs
 from graphmanifold._core.difference import positions_in
-from graphmanifold._core.inputs.tables import Matrix, Table
-from graphmanifold._linalg import Eigenpairs
+from graphmanifold._core.inputs.tables import Table
 from graphmanifold._search import Points
 from graphmanifold._state import Snapshot
-from graphmanifold.embedding.working import Working
+from graphmanifold.embedding.novelty import Novelty
+from graphmanifold.embedding.preparation import attach
+from graphmanifold.embedding.solution import Solution, check_coordinates
+from graphmanifold.embedding.working_graph import WorkingGraph
 
-Placer = Callable[[np.ndarray, Points, Arcs], np.ndarray]
-"""From the working graph's coordinates, some queries and their arcs into it, their coordinates. It must pickle."""
+if TYPE_CHECKING:
+    from graphmanifold.embedding.base import Embedder
 
-_NOVELTY_NEIGHBORS = 5
-_ANCHORS = 10
-"""The points, for each axis, that must stay for a new embedding to be turned by them alone."""
-
-
-class Solution(NamedTuple):
-    """What a method makes of the working graph."""
-
-    coordinates: np.ndarray
-    eigenpairs: Eigenpairs
-    place: Placer
+_ANCHORS_PER_AXIS = 10
+"""So many points must stay, for each axis, to fix the rotation of an update by themselves."""
+_SAMPLED_ANCHORS = 256
+"""Where too few stayed, at most this many old points are placed in the new embedding to serve instead."""
+_TIE_TOLERANCE = 1e-6
+"""Entries that differ by less are equal in size. On symmetric data, rounding must not choose an axis's sign."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Fitted:
-    graph: Snapshot
-    working: Working
+    """All that a fit leaves behind."""
+
+    method: "Embedder"
+    """An unfitted embedder with the parameters of the solve, which a later `set_params` does not reach."""
+    snapshot: Snapshot
+    """The user's graph."""
+    graph: WorkingGraph
     solution: Solution
-    least: int
-    """The fewest arcs from which the method can place a point."""
-    turn: np.ndarray
-    """An orthogonal matrix, from the solution's axes to the ones that the user sees. These may be more."""
+    min_query_neighbors: int
+    rotation: np.ndarray
+    """An orthogonal matrix, from the solution's axes to those that the user sees. A young stream shows more."""
 
     @cached_property
     def coordinates(self) -> np.ndarray:
-        """For each row of the user's graph, before the turn."""
-        coordinates = self.solution.coordinates[self.working.rows]
-        if len(strays := np.flatnonzero(self.working.rows < 0)):
-            coordinates[strays] = self._place(self.graph.points_for("fit").take(strays))
+        """For each row of the user's graph, before the rotation."""
+        coordinates = self.solution.coordinates[self.graph.rows]
+        outliers = np.flatnonzero(self.graph.rows < 0)
+        if len(outliers):
+            coordinates[outliers] = self._place(self.snapshot.points_for("fit").take(outliers))
         return coordinates
 
+    @cached_property
+    def novelty(self) -> Novelty:
+        return Novelty(self.graph.require_points())
+
     def embedding(self) -> np.ndarray:
-        return self._turned(self.coordinates)
+        """The coordinates that the user sees."""
+        return self._rotate(self.coordinates)
 
     def transform(self, queries: Points) -> np.ndarray:
-        return self._turned(self._place(queries))
+        """The coordinates that the user sees, for new points."""
+        return self._rotate(self._place(queries))
 
     def orient(self, last: "Fitted | None") -> None:
-        """Turn as near to the last embedding as can be. Where there is none to go by, fix only the signs."""
-        solved = self.coordinates.shape[1]
-        self.turn[:solved, :solved] = np.diag(_signs(self.solution.coordinates))
-        if last is not None and len(last.turn) == len(self.turn) == solved:
-            rows, new = self._places_of(last.graph)
-            if len(rows) > 1:
-                old = last.embedding()[rows]
-                self.turn = orthogonal_procrustes(new - new.mean(axis=0), old - old.mean(axis=0))[0]
+        """Set the rotation that comes nearest to the last embedding. With none to go by, fix only the signs."""
+        n_axes = self.solution.coordinates.shape[1]
+        self.rotation[:n_axes, :n_axes] = np.diag(_signs(self.solution.coordinates))
+        if last is None or not len(last.rotation) == len(self.rotation) == n_axes:
+            return
+        if self.solution.is_continued:
+            self.rotation = last.rotation
+            return
+        last_rows, new = self._anchors(last.snapshot)
+        if len(last_rows) > 1:
+            old = last.embedding()[last_rows]
+            self.rotation = orthogonal_procrustes(new - new.mean(axis=0), old - old.mean(axis=0))[0]
 
-    def _places_of(self, earlier: Snapshot) -> tuple[np.ndarray, np.ndarray]:
-        """Rows of an earlier graph, and their coordinates here: those that stayed, or if too few did, a sample."""
-        now, ours, theirs = positions_in(earlier.ids, self.graph.ids), self.graph, earlier
-        rows, points = np.flatnonzero(now >= 0), theirs.vertices.points
-        is_alike = ours.metric == theirs.metric and _width(ours.vertices.points) == _width(points)
-        is_enough = len(rows) >= min(_ANCHORS * len(self.turn), len(now) / 2)
-        if is_enough or points is None or ours.is_precomputed or not is_alike:
-            return rows, self.coordinates[now[rows]]
-        rows = np.arange(0, len(now), len(now) // 256 + 1)
-        return rows, self._place(self.working.measured.as_queries(Table(points[rows])))
-
-    def guess_for(self, working: Working) -> np.ndarray:
-        """These eigenvectors, carried over to another working graph. A new point takes the mean of its neighbours."""
-        pairs, was = self.solution.eigenpairs, positions_in(working.ids, self.working.ids)
-        guess = (pairs.vectors if pairs.block is None else pairs.block)[was] * (was >= 0)[:, None]
-        around = working.arcs.take(born := np.flatnonzero(was < 0))
-        weights = around.matrix((was >= 0)[around.targets] * 1.0, len(was))
-        guess[born] = weights @ guess / np.maximum(weights.sum(axis=1), 1)[:, None]
-        return guess
-
-    def novelty(self, queries: Points) -> np.ndarray:
-        points = self.working.measured
-        k = min(_NOVELTY_NEIGHBORS, max(len(points) - 1, 1))
-        rows, lengths = points.nearest_to(queries, k)
-        self._spacings = np.require(self._spacings, requirements="W")  # joblib may have mapped it read-only
-        unknown = np.unique(rows[np.isnan(self._spacings[rows])])
-        self._spacings[unknown] = np.sqrt(points.squares(points.nearest_other(unknown, k).lengths)).mean(axis=1)
-        own, usual = np.sqrt(points.squares(lengths)).mean(axis=1), np.median(self._spacings[rows], axis=1)
-        return own / usual if len(points) > 1 else np.where(own > 0, np.inf, 0)
-
-    @cached_property
-    def _spacings(self) -> np.ndarray:
-        """Each fitted point's mean length to its nearest, or NaN until a query needs it."""
-        return np.full(self.working.arcs.n_rows, np.nan)
+    def _anchors(self, last: Snapshot) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of the last graph, and their coordinates here: those that stayed, or a sample if too few did."""
+        n_last = len(last.ids)
+        present_rows = positions_in(last.ids, self.snapshot.ids)
+        stayed = np.flatnonzero(present_rows >= 0)
+        are_enough = len(stayed) >= min(_ANCHORS_PER_AXIS * len(self.rotation), n_last / 2)
+        last_points = last.vertices.points
+        if are_enough or last_points is None or not _share_a_space(last, self.snapshot):
+            return stayed, self.coordinates[present_rows[stayed]]
+        sample = np.arange(0, n_last, n_last // _SAMPLED_ANCHORS + 1)
+        queries = self.graph.require_points().as_queries(Table(last_points[sample]))
+        return sample, self._place(queries)
 
     def _place(self, queries: Points) -> np.ndarray:
-        arcs, coordinates = self.working.attach(queries, self.least), self.solution.coordinates
-        firsts = arcs.offsets[:-1]
-        placed = coordinates[arcs.targets[firsts]]
-        if len(new := np.flatnonzero(arcs.lengths[firsts] > self.working.blur)):
-            placed[new] = self.solution.place(coordinates, queries.take(new), arcs.take(new))
+        """A copy of a fitted point gets that point's coordinates, and the method places the others."""
+        arcs = attach(self.graph, queries, self.min_query_neighbors)
+        shortest = arcs.offsets[:-1]
+        placed = self.solution.coordinates[arcs.targets[shortest]]
+        n_axes = placed.shape[1]
+        new = np.flatnonzero(arcs.lengths[shortest] > self.graph.tolerance)
+        if len(new) and n_axes:
+            coordinates = self.method.place(self.graph, self.solution, queries.take(new), arcs.take(new))
+            check_coordinates(coordinates, len(new), n_axes, f"{type(self.method).__name__}.place")
+            placed[new] = coordinates
         return placed
 
-    def _turned(self, coordinates: np.ndarray) -> np.ndarray:
-        """Axis by axis, since a matrix product may round a row differently from its copy."""
-        turned = np.zeros((len(coordinates), len(self.turn)))
-        for axis, direction in zip(coordinates.T, self.turn, strict=False):
-            turned += axis[:, None] * direction
-        return turned
+    def _rotate(self, coordinates: np.ndarray) -> np.ndarray:
+        """Multiply axis by axis, since a matrix product may round a row differently from its copy."""
+        rotated = np.zeros((len(coordinates), len(self.rotation)))
+        for axis, direction in zip(coordinates.T, self.rotation, strict=False):
+            rotated += axis[:, None] * direction
+        return rotated
 
 
-def _width(points: Matrix | None) -> int | None:
-    return None if points is None else points.shape[1]
+def _share_a_space(one: Snapshot, other: Snapshot) -> bool:
+    """Whether the points of one graph can be measured against those of the other."""
+    if one.vertices.points is None or other.vertices.points is None or one.is_precomputed:
+        return False
+    return one.metric == other.metric and one.vertices.points.shape[1] == other.vertices.points.shape[1]
 
 
 def _signs(coordinates: np.ndarray) -> np.ndarray:
-    """Make the largest entry of each axis positive. Of entries equal to rounding, the first decides."""
+    """The signs that make the largest entry of each axis positive. Among ties, the first decides."""
     sizes = np.abs(coordinates.T)
-    largest = np.argmax(sizes >= (1 - 1e-6) * sizes.max(axis=1, keepdims=True), axis=1)
-    return np.where(coordinates[largest, np.arange(len(largest))] < 0, -1.0, 1.0)
+    is_largest = sizes >= (1 - _TIE_TOLERANCE) * sizes.max(axis=1, keepdims=True)
+    deciding_rows = np.argmax(is_largest, axis=1)
+    deciding_entries = coordinates[deciding_rows, np.arange(len(deciding_rows))]
+    return np.where(deciding_entries < 0, -1.0, 1.0)

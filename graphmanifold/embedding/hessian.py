@@ -1,25 +1,66 @@
-"""Hessian LLE (Donoho and Grimes, 2003)."""
+"""Hessian LLE (Donoho and Grimes, 2003). Ours also penalises ripples on large patches, and restores the scale."""
 
 import numpy as np
 
 from graphmanifold._views.patches import Patches
-from graphmanifold.embedding.alignment import AlignmentEmbedder, Blocks
-from graphmanifold.embedding.fitted import Solution
-from graphmanifold.embedding.tangent import affine_basis, true_scale
-from graphmanifold.embedding.working import Needs, Working
+from graphmanifold.embedding.alignment import AlignmentEmbedder
+from graphmanifold.embedding.docstrings import embedder_docs
+from graphmanifold.embedding.patch_matrices import BYTES_PER_FACTOR, PatchMatrices
+from graphmanifold.embedding.solution import Solution
+from graphmanifold.embedding.tangent import affine_basis, align_to_scale
+from graphmanifold.embedding.warm_start import WarmStart
+from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
 
 _STIFFNESS = 0.02
 """H sees only the quadratic part of a function. On a curve, or where patches are large, ripples shorter than a patch
-can hide from every H at once, and would take the place of a coordinate."""
+can hide from every H at once, and would take the place of a coordinate. This is the weight of their penalty."""
+_LARGE_PATCH = 3
+"""A patch is large if it has more than this many arcs for each linear and quadratic term."""
+_DEPENDENT_NORM = 1e-9
+"""A product of which less is left after orthogonalisation lies in the span of the earlier columns."""
 
 
+@embedder_docs
 class HessianLLE(AlignmentEmbedder):
-    """Coordinates with no curvature along the manifold.
+    """Hessian eigenmaps: coordinates that have no curvature along the manifold.
 
-    On each patch, H is the last d(d + 1)/2 columns of the thin QR of [1, U, UₐU_b], for the tangent coordinates U.
-    The result is the bottom of the sum of HHᵀ, scaled so that edges keep their lengths. The manifold may have holes.
-    On curves, and on patches of more than 3·d(d + 3)/2 arcs, a fiftieth of what lies beyond H is penalised too.
-    See `Embedder` for the parameters and the attributes. `eigenvalues_` rise.
+    With d = `n_components` and a patch's tangent coordinates U, H is the last d(d + 1)/2 columns of the thin QR
+    factorisation of [1, U, UₐU_b]. The result is the bottom eigenvectors of the sum of HHᵀ, scaled so that edges keep
+    their lengths. The manifold may have holes. For d = 1, and on patches of more than 3·d(d + 3)/2 arcs, a fiftieth of
+    what lies beyond H is penalised too.
+
+    Each point gets at least d(d + 3)/2 + 2 neighbours, so memory grows as d⁴. Outliers are set aside, and placed
+    afterwards as new points are: by the weights that reconstruct them from their neighbours. X needs at least d
+    columns.
+
+    Parameters
+    ----------
+    $parameters
+
+    Attributes
+    ----------
+    eigenvalues_ : ndarray of shape (n_components,)
+        The smallest eigenvalues of the sum after the constant's, rising.
+    $attributes
+
+    Raises
+    ------
+    $errors
+    $needs_points
+
+    Warns
+    -----
+    $warnings
+
+    See Also
+    --------
+    LTSA : Penalises all that is not linear on a patch, and needs fewer neighbours.
+    AdaptiveK : A builder that chooses the size of each patch for this method.
+
+    References
+    ----------
+    .. [1] D. Donoho and C. Grimes, "Hessian eigenmaps: Locally linear embedding techniques for high-dimensional
+       data", Proceedings of the National Academy of Sciences 100, 2003.
 
     Examples
     --------
@@ -29,37 +70,46 @@ class HessianLLE(AlignmentEmbedder):
     True
     """
 
-    def _needs(self) -> Needs:
+    def requirements(self) -> Requirements:
         d = self.n_components
-        return Needs(neighbors=d * (d + 3) // 2 + 2, no_strays=True)
+        n_quadratic_terms = d * (d + 1) // 2
+        return Requirements(
+            min_neighbors=d + n_quadratic_terms + 2,
+            set_aside_outliers=True,
+            bytes_per_arc=BYTES_PER_FACTOR * n_quadratic_terms,
+        )
 
-    def _solve(self, working: Working) -> Solution:
-        return self._align(working, self._blocks)
+    def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
+        return align_to_scale(self, graph, start, self._patch_matrices)
 
-    def _blocks(self, patches: Patches) -> Blocks:
+    def _patch_matrices(self, patches: Patches) -> PatchMatrices:
         """HHᵀ, and on a large patch also `_STIFFNESS` times the projector on all that is beyond quadratic."""
-        d, basis = self.n_components, affine_basis(patches, self.n_components)
+        d = self.n_components
+        k = patches.targets.shape[1]
+        basis = affine_basis(patches, d)
         hessian = _quadratic_part(basis)
-        signs = np.ones(hessian.shape[2])
-        if d > 1 and patches.targets.shape[1] <= 3 * d * (d + 3) // 2:
-            return Blocks(hessian, signs)
-        factors = np.concatenate([hessian * np.sqrt(1 - _STIFFNESS), basis * np.sqrt(_STIFFNESS)], axis=2)
-        return Blocks(factors, np.r_[signs, -np.ones(basis.shape[2])], _STIFFNESS)
+        hessian_signs = np.ones(hessian.shape[2])
+        if d > 1 and k <= _LARGE_PATCH * d * (d + 3) // 2:
+            return PatchMatrices(hessian, hessian_signs)
 
-    def _scaled(self, vectors: np.ndarray, working: Working) -> np.ndarray:
-        return true_scale(vectors, working)
+        # For the affine basis B, HHᵀ + s (I − BBᵀ − HHᵀ) = s I + (1 − s) HHᵀ − s BBᵀ.
+        factors = np.concatenate([hessian * np.sqrt(1 - _STIFFNESS), basis * np.sqrt(_STIFFNESS)], axis=2)
+        signs = np.concatenate([hessian_signs, -np.ones(basis.shape[2])])
+        return PatchMatrices(factors, signs, diagonal=_STIFFNESS)
 
 
 def _quadratic_part(basis: np.ndarray) -> np.ndarray:
-    """Gram–Schmidt, twice. Unlike a QR routine, it gives zero and not noise for a product that adds nothing."""
-    affine = basis.shape[2]
-    a, b = np.triu_indices(affine - 1)
-    rows = np.ascontiguousarray(basis.mT)
-    rows = np.concatenate([rows, rows[:, a + 1] * rows[:, b + 1]], axis=1)
-    for i in range(affine, rows.shape[1]):
-        row, earlier = rows[:, i], rows[:, :i]
+    """H, by Gram–Schmidt run twice. Unlike a QR routine, it gives zero and not noise for a dependent product."""
+    n_affine = basis.shape[2]
+    a, b = np.triu_indices(n_affine - 1)
+    affine = np.ascontiguousarray(basis.mT)
+    functions = np.concatenate([affine, affine[:, a + 1] * affine[:, b + 1]], axis=1)
+    for i in range(n_affine, functions.shape[1]):
+        function = functions[:, i]
+        earlier = functions[:, :i]
         for _ in range(2):
-            row -= np.einsum("pi,pim->pm", np.einsum("pim,pm->pi", earlier, row), earlier)
-        norms = np.sqrt(np.einsum("pm,pm->p", row, row))[:, None]
-        row /= np.where(norms > 1e-9, norms, np.inf)
-    return rows[:, affine:].mT
+            overlaps = np.einsum("pim,pm->pi", earlier, function)
+            function -= np.einsum("pi,pim->pm", overlaps, earlier)
+        norms = np.sqrt(np.einsum("pm,pm->p", function, function))[:, None]
+        function /= np.where(norms > _DEPENDENT_NORM, norms, np.inf)
+    return functions[:, n_affine:].mT.copy(order="K")  # a view would keep the affine part alive

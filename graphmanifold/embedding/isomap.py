@@ -1,51 +1,82 @@
-"""Isomap (Tenenbaum, de Silva and Langford, 2000), and with landmarks (de Silva and Tenenbaum, 2003)."""
+"""Isomap (Tenenbaum, de Silva and Langford, 2000), with landmarks (de Silva and Tenenbaum, 2003) and updates."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, cast
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from graphmanifold._algorithms.shortest_paths import AllPairs, FromSources, shortest_paths
-from graphmanifold._algorithms.shortest_paths.landmarks import spread_landmarks
 from graphmanifold._algorithms.shortest_paths.table import require_table
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._core.inputs.tables import read_table
-from graphmanifold._linalg import Eigenpairs
 from graphmanifold._runtime.memory import fits
-from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._runtime.warn import warn
 from graphmanifold._search import Points
 from graphmanifold._search.copies import first_equal_rows
-from graphmanifold.builders import Builder
 from graphmanifold.embedding.base import Embedder
-from graphmanifold.embedding.fitted import Solution
-from graphmanifold.embedding.scaling import classical_scaling, squares_times, through_arcs
-from graphmanifold.embedding.working import Needs, Working
+from graphmanifold.embedding.docstrings import embedder_docs
+from graphmanifold.embedding.geodesic_table import USE_LANDMARKS, GeodesicTable
+from graphmanifold.embedding.scaling import classical_scaling
+from graphmanifold.embedding.solution import Solution
+from graphmanifold.embedding.warm_start import WarmStart
+from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
 from graphmanifold.errors import FlatAxisWarning
 from graphmanifold.graph import NeighborhoodGraph
 
-_CURE = "Use landmarks, such as Isomap(landmarks=200), whose table is that many rows."
 _MOST_IN_FLOAT64 = 2**26
-"""A larger table of landmarks is kept in float32, whose rounding is far below the error of the method."""
+"""A table of landmarks with more entries is kept in float32, whose rounding is far below the error of the method."""
+_FLOAT32_RANGE = 1e20
+"""Sums of edges fit in float32 if the longest edge lies between the inverse of this and this."""
+_FLAT_AXIS = 1e-12
+"""An eigenvalue below this share of the largest is rounding."""
 
 
+@embedder_docs
+@dataclass(eq=False, repr=False, kw_only=True)
 class Isomap(Embedder):
-    """Classical scaling of the geodesics: coordinates whose distances are those along the graph.
+    """Isomap: coordinates whose distances are those along the graph, by classical scaling of the geodesics.
 
-    The fit holds one n × n table, or one of landmarks × n, and is refused at once if that cannot fit. A new point
-    gets its geodesics through its arcs, and is placed by the same linear formula as the fitted ones. An axis whose
-    eigenvalue is not positive becomes zero, with a warning. `update` repairs the table, and refines the last
-    eigenvectors on it (Zhao and Yang, 2009).
-
-    See `Embedder` for the other parameters and the attributes. `eigenvalues_` fall.
+    The fit holds one table of n × n geodesics, or of `landmarks` × n, and is refused at once if that cannot fit in
+    memory. A new point gets its geodesics through its arcs, and is placed by the same linear formula as the fitted
+    ones. `update` repairs the table, and refines the last eigenvectors on it. The method also takes a graph with edges
+    alone.
 
     Parameters
     ----------
-    landmarks : int, optional
-        Scale only this many points, spread over the graph, and place the others from their geodesics to those.
+    $parameters
+    landmarks : int, default=None
+        Scale only this many points, spread over the graph, and place the others from their geodesics to those. It must
+        be more than `n_components`. None scales all points.
+
+    Attributes
+    ----------
+    eigenvalues_ : ndarray of shape (n_components,)
+        The largest eigenvalues of the doubly centred squared geodesics, times −½, falling.
+    $attributes
+
+    Raises
+    ------
+    $errors
+
+    Warns
+    -----
+    FlatAxisWarning
+        If the eigenvalue of an axis is not positive. That axis is zero.
+    DisconnectedWarning
+        If components were joined by bridges.
+
+    See Also
+    --------
+    LTSA : Also keeps the scale of the data, needs no table, and is not distorted by holes.
+    NeighborhoodGraph.geodesics : The distances along a graph.
+
+    References
+    ----------
+    .. [1] J. Tenenbaum, V. de Silva and J. Langford, "A global geometric framework for nonlinear dimensionality
+       reduction", Science 290, 2000.
+    .. [2] V. de Silva and J. Tenenbaum, "Global versus local methods in nonlinear dimensionality reduction", 2003.
+    .. [3] D. Zhao and L. Yang, "Incremental isometric embedding of high-dimensional data using connected neighborhood
+       graphs", IEEE Transactions on Pattern Analysis and Machine Intelligence 31, 2009.
 
     Examples
     --------
@@ -54,124 +85,67 @@ class Isomap(Embedder):
     array([[-4.],
            [-1.],
            [ 5.]])
+    >>> X, truth = gm.datasets.swiss_roll(1200)
+    >>> isomap = gm.Isomap(landmarks=50).fit(X[:1000])
+    >>> gm.datasets.score(isomap.transform(X[1000:]), truth[1000:]) > 0.99
+    True
     """
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        landmarks: int | None = None,
-        builder: Builder | None = None,
-        metric: Any = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        on_disconnected: str = "bridge",
-        window: int | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(
-            n_components,
-            builder=builder,
-            metric=metric,
-            metric_params=metric_params,
-            on_disconnected=on_disconnected,
-            window=window,
-            n_jobs=n_jobs,
-        )
-        self.landmarks = landmarks
+    landmarks: int | None = None
 
-    def _needs(self) -> Needs:
+    def requirements(self) -> Requirements:
         if self.landmarks is not None:
             check_integer("landmarks", self.landmarks, least=self.n_components + 1)
-        return Needs(no_near_copies=False)
+        return Requirements(merge_near_copies=False)
+
+    def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
+        n_sources = self._count_sources(graph.n_rows)
+        last_table = None if start is None else start.last_solution.cache.get("table")
+        table = _geodesic_table(graph, n_sources, last_table)
+
+        guess = None
+        if start is not None and table.landmarks is None:
+            guess = start.eigenvectors
+        distances, slots = table.among_sources()
+        pairs = classical_scaling(distances, slots, self.n_components, guess)
+
+        is_flat = pairs.values <= _FLAT_AXIS * pairs.values[0]
+        if is_flat.any():
+            message = f"The geodesics span only {np.sum(~is_flat)} of {len(is_flat)} axes. The others are zero."
+            warn(message, FlatAxisWarning)
+        coordinates = pairs.vectors * np.sqrt(np.where(is_flat, 0, pairs.values))
+        eigenvectors = pairs.vectors if pairs.block is None else pairs.block
+        if table.landmarks is not None:
+            coordinates = table.triangulate_all(coordinates)
+            eigenvectors = coordinates
+        return Solution(coordinates, eigenvalues=pairs.values, eigenvectors=eigenvectors, cache={"table": table})
+
+    def place(self, graph: WorkingGraph, solution: Solution, queries: Points, arcs: Arcs) -> np.ndarray:
+        if "table" not in solution.cache:
+            solution.cache["table"] = _geodesic_table(graph, self._count_sources(graph.n_rows), None)
+        return solution.cache["table"].triangulate(solution.coordinates, arcs)
+
+    def _count_sources(self, n_points: int) -> int:
+        """The number of points from which geodesics are needed."""
+        return n_points if self.landmarks is None else min(self.landmarks, n_points)
 
     def _graph_of(self, X: Any) -> NeighborhoodGraph:
-        """Refuse before the search, which may be long. Only distinct points need a row."""
-        n = X.shape[0] if len(getattr(X, "shape", ())) == 2 else 0
-        size = 4 if (self.landmarks or n) < n else 8
-        if not fits(size * min(self.landmarks or n, n) * n) and self.metric != "precomputed":
-            n = len(np.unique(first_equal_rows(read_table(X).values)))
-            require_table(min(self.landmarks or n, n), n, _CURE, size)
+        """Refuse a table that cannot fit before the search, which may be long."""
+        shape = getattr(X, "shape", ())
+        if len(shape) != 2 or self.metric == "precomputed":
+            return super()._graph_of(X)
+        n_sources = self._count_sources(shape[0])
+        least_entry_bytes = 4 if n_sources < shape[0] else 8
+        if not fits(least_entry_bytes * n_sources * shape[0]):
+            X = read_table(X)
+            n_distinct = len(np.unique(first_equal_rows(X.values)))  # copies take no room in the table
+            require_table(self._count_sources(n_distinct), n_distinct, USE_LANDMARKS, least_entry_bytes)
         return super()._graph_of(X)
 
-    def _solve(self, working: Working) -> Solution:
-        edges, n = working.arcs.undirected, working.arcs.n_rows
-        m = min(self.landmarks or n, n)
-        kind, table = AllPairs if m == n else FromSources, getattr(working.last, "table", None)
-        table = table if type(table) is kind else kind()
-        if m < n and m * n > _MOST_IN_FLOAT64 and 1e-20 < edges.data.max() < 1e20:
-            table = _Rounded()
-        if not table.values.size:
-            require_table(m, n, _CURE, size=4 if isinstance(table, _Rounded) else 8)
-        place = _Placer(table, working.ids, edges, spread_landmarks(edges, m) if m < n else None)
-        pairs = classical_scaling(*place.among_sources(), self.n_components, working.guess if m == n else None)
-        is_flat = pairs.values <= 1e-12 * pairs.values[0]
-        if is_flat.any():
-            warn(
-                f"The geodesics span only {np.sum(~is_flat)} of {len(is_flat)} axes. The others are zero.",
-                FlatAxisWarning,
-            )
-        coordinates = pairs.vectors * np.sqrt(np.where(is_flat, 0, pairs.values))
-        if m < n:
-            coordinates = place.of_all(coordinates)
-            pairs = Eigenpairs(pairs.values, coordinates)
-        return Solution(coordinates, pairs, place)
 
-
-class _Rounded(FromSources):
-    """Geodesics that are computed in float64 and kept in float32. They are too coarse to repair."""
-
-    def follow(self, ids: np.ndarray, edges: sparse.csr_array, sources: np.ndarray | None = None) -> None:
-        if not self.values.size:
-            self.values = shortest_paths(edges, sources, dtype=np.float32)
-
-
-@dataclass
-class _Placer:
-    """y = ½ (mean squares − own squares) · Y Λ⁻¹, over the geodesics to the sources, whose coordinates are Y.
-
-    An update takes the table over. If it then fails, the table is brought back to this graph at its next use.
-    """
-
-    table: AllPairs | FromSources
-    ids: np.ndarray
-    edges: sparse.csr_array
-    landmarks: np.ndarray | None
-
-    def among_sources(self) -> tuple[np.ndarray, np.ndarray]:
-        """A table that holds the geodesics among the sources, and their slots in it."""
-        self.table.follow(self.ids, self.edges, self.landmarks)
-        if isinstance(self.table, AllPairs):
-            return self.table.values, self.table.slots
-        among = self.table.values.take(cast(np.ndarray, self.landmarks), axis=1).astype(np.float64)
-        return among, np.arange(len(among))
-
-    @cached_property
-    def means(self) -> np.ndarray:
-        values, slots = self.among_sources()
-        return squares_times(values, slots, np.ones((1, len(slots))))[0] / len(slots)
-
-    def __call__(self, coordinates: np.ndarray, queries: Points, arcs: Arcs) -> np.ndarray:
-        values, slots = self.among_sources()
-        inverse = _inverse(coordinates if self.landmarks is None else coordinates[self.landmarks])
-        if self.landmarks is not None:
-            return (inverse @ self.means - through_arcs(self.table.values.T, arcs, inverse)) / 2
-        by_slot = np.zeros((len(inverse), len(values)))
-        by_slot[:, slots] = inverse
-        return (inverse @ self.means - through_arcs(values, replace(arcs, targets=slots[arcs.targets]), by_slot)) / 2
-
-    def of_all(self, of_landmarks: np.ndarray) -> np.ndarray:
-        inverse = _inverse(of_landmarks)
-        sums = np.zeros((len(inverse), self.table.values.shape[1]))
-
-        def work(start: int, stop: int) -> None:
-            sums[:, start:stop] = inverse @ np.square(self.table.values[:, start:stop], dtype=np.float64)
-
-        run_chunks(work, sums.shape[1], 2**18 // inverse.shape[1])
-        return (inverse @ self.means - sums.T) / 2
-
-
-def _inverse(of_sources: np.ndarray) -> np.ndarray:
-    """(Y Λ⁻¹)ᵀ. The columns of Y are orthogonal, and a flat axis stays zero."""
-    centred = of_sources - of_sources.mean(axis=0)
-    values = np.einsum("ij,ij->j", centred, centred)
-    return np.ascontiguousarray((centred / np.where(values > 0, values, 1)).T)
+def _geodesic_table(graph: WorkingGraph, n_sources: int, last: GeodesicTable | None) -> GeodesicTable:
+    """The table from all points, or from so many landmarks. It is kept in float32 if it is large and can be."""
+    has_landmarks = n_sources < graph.n_rows
+    is_large = has_landmarks and n_sources * graph.n_rows > _MOST_IN_FLOAT64
+    in_float32 = is_large and 1 / _FLOAT32_RANGE < graph.arcs.lengths.max() < _FLOAT32_RANGE
+    return GeodesicTable(graph, n_sources, in_float32, last)

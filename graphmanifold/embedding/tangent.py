@@ -1,46 +1,118 @@
-"""What Hessian LLE and LTSA share: tangent coordinates for each patch, and the true scale of the result."""
+"""Tangent coordinates for each patch, and the true scale of an embedding that was aligned from them."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from graphmanifold._core import Arcs
+from graphmanifold._runtime.memory import require_memory
 from graphmanifold._runtime.threads import run_chunks
+from graphmanifold._search import Points
 from graphmanifold._views.patches import Patches
-from graphmanifold.embedding.alignment import check_width, principal_axes
-from graphmanifold.embedding.working import Working
+from graphmanifold.embedding.alignment import AlignmentEmbedder
+from graphmanifold.embedding.patch_matrices import PatchMatrices
+from graphmanifold.embedding.solution import Solution
+from graphmanifold.embedding.warm_start import WarmStart
+from graphmanifold.embedding.working_graph import WorkingGraph
+from graphmanifold.errors import InputError
+
+_RANK_TOLERANCE = 1e-13
+"""A squared singular value below this share of the largest is rounding."""
+_TERMS_PER_CHUNK = 2**16
+_TERMS_PER_ROUND = 2**22
+"""The results of one round's chunks are held together, so this bounds their memory."""
+_BYTES_PER_NORMAL_ENTRY = 32
+"""The normal equations of the true scale are held about four times over while they are summed and solved."""
+
+
+def principal_axes(offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each patch's squared singular values, falling, and its left singular vectors. Those from rounding are zero."""
+    values, right_vectors = np.linalg.eigh(offsets.mT @ offsets)
+    values = values[:, ::-1]
+    right_vectors = right_vectors[:, :, ::-1]
+    is_real = values > _RANK_TOLERANCE * values[:, :1]
+    singular_values = np.sqrt(np.where(is_real, values, np.inf))
+    return values * is_real, offsets @ (right_vectors / singular_values[:, None, :])
+
+
+def check_width(points: Points, n_components: int) -> None:
+    """A patch has no more tangent directions than the data has columns."""
+    if points.vectors is not None and points.vectors.shape[1] < n_components:
+        raise InputError(f"n_components={n_components} is more than the {points.vectors.shape[1]} feature(s) of X.")
 
 
 def affine_basis(patches: Patches, d: int) -> np.ndarray:
-    """(patches, members, 1 + d): the constant and the first d left singular vectors of the centred patch."""
-    check_width(patches, d)
+    """(n_patches, k + 1, 1 + d): the constant and the first d left singular vectors of each centred patch."""
     offsets = patches.offsets()
-    m = offsets.shape[1] + 1
-    centred = np.insert(offsets, 0, 0, axis=1) - np.einsum("pki->pi", offsets)[:, None, :] / m
-    return np.insert(principal_axes(centred)[1][:, :, :d], 0, m**-0.5, axis=2)
+    n_members = offsets.shape[1] + 1
+    means = np.einsum("pki->pi", offsets)[:, None, :] / n_members
+    centred = np.insert(offsets, 0, 0, axis=1) - means
+    _, axes = principal_axes(centred)
+    return np.insert(axes[:, :, :d], 0, n_members**-0.5, axis=2)
 
 
-def true_scale(vectors: np.ndarray, working: Working) -> np.ndarray:
-    """Fit a symmetric A to ΔyᵀAΔy = length² over the edges, and return Y·A^½, turned to its principal axes."""
-    u, v, lengths = working.arcs.edges()
-    d, squares = vectors.shape[1], working.measured.squares(lengths)
+def align_to_scale(
+    embedder: AlignmentEmbedder,
+    graph: WorkingGraph,
+    start: WarmStart | None,
+    patch_matrices: Callable[[Patches], PatchMatrices],
+) -> Solution:
+    """Align the patches' tangent coordinates, and scale the result so that edges keep their lengths."""
+    d = embedder.n_components
+    points = graph.require_points()
+    check_width(points, d)
+    n_unknowns = d * (d + 1) // 2
+    require_memory(
+        _BYTES_PER_NORMAL_ENTRY * float(n_unknowns) ** 2,
+        f"Finding the scale of {d} axes",
+        "Use a smaller n_components.",
+    )
+    solution = embedder.align(graph, start, patch_matrices)
+    assert solution.eigenvectors is not None
+    return replace(solution, coordinates=true_scale(solution.eigenvectors, graph.arcs, points))
+
+
+def true_scale(vectors: np.ndarray, arcs: Arcs, points: Points) -> np.ndarray:
+    """Fit a symmetric A to ΔyᵀAΔy = length² over the edges, and return Y·A^½, rotated to its principal axes."""
+    d = vectors.shape[1]
+    normal_matrix, right_side = _normal_equations(vectors, arcs, points)
+    norms = np.sqrt(np.maximum(normal_matrix.diagonal(), 1e-300))
+    entries = np.linalg.lstsq(normal_matrix / np.outer(norms, norms), right_side / norms)[0] / norms
     a, b = np.triu_indices(d)
-    axes = np.ascontiguousarray(vectors.T)
-
-    def work(first: int, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        edges = slice(first + start, first + stop)
-        steps = axes.take(u[edges], axis=1) - axes.take(v[edges], axis=1)
-        terms = steps[a] * steps[b] * np.where(a == b, 1.0, 2.0)[:, None]
-        return terms @ terms.T, terms @ squares[edges]
-
-    normal, right = np.zeros((len(a), len(a))), np.zeros(len(a))
-    span, step = 2**22 // len(a) + 1, max(2**16 // len(a), len(a))  # the products of one span are held together
-    for first in range(0, len(u), span):
-        for products, sums in run_chunks(partial(work, first), min(span, len(u) - first), step):
-            normal, right = normal + products, right + sums
-    norms = np.sqrt(np.maximum(normal.diagonal(), 1e-300))
     form = np.zeros((d, d))
-    form[a, b] = form[b, a] = np.linalg.lstsq(normal / np.outer(norms, norms), right / norms)[0] / norms
-    values, axes = np.linalg.eigh(form)
+    form[a, b] = entries
+    form[b, a] = entries
+
     # A poor fit may give a negative value. Its magnitude keeps the axis, where zero would flatten it.
-    order = np.argsort(-np.abs(values))
-    return vectors @ (axes * np.sqrt(np.abs(values)))[:, order]
+    values, axes = np.linalg.eigh(form)
+    magnitudes = np.abs(values)
+    return vectors @ (axes * np.sqrt(magnitudes))[:, np.argsort(-magnitudes)]
+
+
+def _normal_equations(vectors: np.ndarray, arcs: Arcs, points: Points) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the least squares problem in `true_scale`, whose unknowns are the upper triangle of A."""
+    u, v, lengths = arcs.edges()
+    squared_lengths = points.squares(lengths)
+    axes = np.ascontiguousarray(vectors.T)
+    a, b = np.triu_indices(len(axes))
+    n_unknowns = len(a)
+    multiplicities = np.where(a == b, 1.0, 2.0)[:, None]
+
+    def sum_chunk(first_edge: int, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        edges = slice(first_edge + start, first_edge + stop)
+        steps = axes.take(u[edges], axis=1) - axes.take(v[edges], axis=1)
+        terms = steps[a] * steps[b] * multiplicities
+        return terms @ terms.T, terms @ squared_lengths[edges]
+
+    normal_matrix = np.zeros((n_unknowns, n_unknowns))
+    right_side = np.zeros(n_unknowns)
+    edges_per_round = _TERMS_PER_ROUND // n_unknowns + 1
+    edges_per_chunk = max(_TERMS_PER_CHUNK // n_unknowns, n_unknowns)
+    for first_edge in range(0, len(u), edges_per_round):
+        n_edges = min(edges_per_round, len(u) - first_edge)
+        for products, sums in run_chunks(partial(sum_chunk, first_edge), n_edges, edges_per_chunk):
+            normal_matrix += products
+            right_side += sums
+    return normal_matrix, right_side

@@ -1,7 +1,6 @@
 """Each method against scikit-learn where that has the same definition, and against plain dense algebra."""
 
 import tracemalloc
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -187,7 +186,7 @@ def test_the_true_scale_of_many_axes_is_found_in_little_memory():
     frozen = gm.NeighborhoodGraph(points, gm.KNN(60)).frozen()
     tracemalloc.start()
     with use_threads(2):
-        scaled = true_scale(points @ mix, SimpleNamespace(arcs=frozen.arcs, measured=frozen.points))
+        scaled = true_scale(points @ mix, frozen.arcs, frozen.points)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     np.testing.assert_allclose(pdist(scaled), pdist(points), rtol=1e-4)

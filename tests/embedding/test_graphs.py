@@ -14,8 +14,8 @@ from scipy.spatial.distance import cdist
 import graphmanifold as gm
 from graphmanifold._runtime import memory
 from graphmanifold._views.reconstruction import reconstruction_weights
-from graphmanifold.embedding import alignment
-from graphmanifold.embedding.working import Needs, prepare
+from graphmanifold.embedding import Requirements, alignment
+from graphmanifold.embedding.preparation import prepare
 from graphmanifold.errors import DisconnectedError, DisconnectedWarning, InputError, TooLargeError, UnsupportedError
 from tests.embedding.samples import (
     OF_EDGES,
@@ -141,8 +141,10 @@ def test_a_warning_points_at_the_callers_line(call):
 @pytest.mark.filterwarnings("ignore::graphmanifold.errors.DisconnectedWarning")
 def test_the_working_graph_meets_the_needs(n, least, seed, builder):
     points = np.r_[np.eye(2), np.round(np.random.default_rng(seed).standard_t(2, (n, 2)) * 2)]
-    needs = Needs(least, one_closed_class=True, no_strays=least > 2, no_near_copies=False)
-    working = prepare(gm.NeighborhoodGraph(points, builder).frozen(), needs, 1, False)
+    needs = Requirements(
+        min_neighbors=least, single_closed_class=True, set_aside_outliers=least > 2, merge_near_copies=False
+    )
+    working = prepare(gm.NeighborhoodGraph(points, builder).frozen(), needs, 1, may_bridge=True)
     arcs, kept = working.arcs, working.rows >= 0
     np.testing.assert_array_equal(working.points.vectors[working.rows[kept]], points[kept])
     assert arcs.lengths.all() and arcs.sizes.min() >= min(least, arcs.n_rows - 1)
@@ -167,7 +169,7 @@ def test_lle_opens_closed_classes():
     """Each dense clump chooses only its own points, and would add a null vector."""
     clumps = [X[row] + np.random.default_rng(row).normal(0, 0.01, (14, 3)) for row in range(5)]
     model = gm.LLE(builder=KNN).fit(np.vstack([X, *clumps]))
-    opened = reconstruction_weights(model._fitted.working.points, model._fitted.working.arcs, 1e-3)
+    opened = reconstruction_weights(model._fitted.graph.points, model._fitted.graph.arcs, 1e-3)
     before, after = (
         np.sum(linalg.svdvals(np.eye(w.shape[0]) - w) < 1e-12) for w in (model.graph_.reconstruction_weights(), opened)
     )
@@ -211,5 +213,7 @@ def test_text_columns_are_named(shared_data):
 def test_lle_regularises_more_where_the_default_leaves_it_undetermined(monkeypatch):
     X, solve = gm.datasets.s_curve(300)[0], alignment.smallest_eigenpairs
     expected, outcomes = gm.LLE(reg=0.01).fit_transform(X), iter([False, True])
-    monkeypatch.setattr(alignment, "smallest_eigenpairs", lambda *a: solve(*a)._replace(is_determined=next(outcomes)))
+    monkeypatch.setattr(
+        alignment, "smallest_eigenpairs", lambda *a, **k: solve(*a, **k)._replace(is_determined=next(outcomes))
+    )
     assert np.array_equal(gm.LLE().fit_transform(X), expected)

@@ -97,7 +97,7 @@ def test_held_out_points_come_close_to_a_batch_fit(manifold, method, old, new, b
         )
         batch = model.fit_transform(points)
         fitted = model.fit(points[:old])._fitted
-        fitted.solution.coordinates[:], fitted.turn = batch[:old], np.eye(2)
+        fitted.solution.coordinates[:], fitted.rotation = batch[:old], np.eye(2)
         assert error(model.transform(points[old:]), batch, slice(old, None)) <= bound
 
 

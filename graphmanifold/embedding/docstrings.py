@@ -1,0 +1,66 @@
+"""The parts of their docstrings that the embedders share."""
+
+from graphmanifold._core.docstrings import shared_docs
+
+embedder_docs = shared_docs(
+    parameters="""
+    n_components : int, default=2
+        The number of coordinates.
+    builder : Builder, default=None
+        The rule that draws the graph, such as ``KNN(10)``. For points, None means ``PrunedKNN()``. For a
+        `NeighborhoodGraph`, None uses the graph as it is, and a builder rebuilds a copy of it.
+    metric : str or callable, default="euclidean"
+        A name such as "cosine" or "manhattan", a function of two rows, or "precomputed" if X is a square matrix of
+        distances. A `NeighborhoodGraph` brings its own metric.
+    metric_params : dict, default=None
+        The metric's parameters, such as ``{"p": 3}`` for "minkowski", or keyword arguments for a function.
+    on_disconnected : {"bridge", "raise"}, default="bridge"
+        What to do if the graph has several components: join them by their shortest bridges and warn, or refuse.
+    window : int, default=None
+        The largest number of points that `partial_fit` keeps. None keeps all.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores, within threadpoolctl's limit. It does not change the result.
+    """,
+    kernel="""
+    kernel : {"heat", "local", "binary"}, default="heat"
+        The weight of an edge: exp(−length² / width); exp(−length² / σᵢσⱼ), where σ is the root mean square of the
+        lengths at a vertex; or 1.
+    width : float, default=None
+        The width of the heat kernel. None takes the mean squared length of the arcs, without the very long ones.
+    """,
+    attributes="""
+    embedding_ : ndarray of shape (n_samples, n_components)
+        The coordinates. Copies of a point coincide. After `fit`, the largest entry of each axis is positive.
+    graph_ : NeighborhoodGraph
+        The graph as it was built, with no bridge or other repair.
+    ids_ : ndarray of shape (n_samples,)
+        For each row of `embedding_`, the id of its vertex in `graph_`.
+    n_bridges_ : int
+        The number of bridges that were needed to connect the graph.
+    n_features_in_ : int
+        The number of columns of X. A graph with edges alone does not set it.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of the columns of X, if they are all strings.
+    """,
+    errors="""
+    InputError
+        When fitting, if a parameter is out of range, or X has missing or infinite values or no more distinct points
+        than `n_components`.
+    DisconnectedError
+        When fitting a graph of several components, if `on_disconnected` is "raise" or the graph has no points.
+    TooLargeError
+        When fitting, if the problem would not fit in memory.
+    ConvergenceError
+        When fitting, if the eigensolver does not reach its tolerance.
+    """,
+    needs_points="""
+    UnsupportedError
+        When fitting a graph that has edges alone, since this method needs the points.
+    """,
+    warnings="""
+    DisconnectedWarning
+        If components were joined by bridges.
+    GraphWarning
+        If the neighbourhoods overlap too little to determine the embedding.
+    """,
+)

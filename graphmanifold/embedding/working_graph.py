@@ -1,0 +1,158 @@
+"""The *working graph*, which is the graph that a method embeds, and what a method may require of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_integer
+from graphmanifold._search import Points
+from graphmanifold._views.weights import Kernel
+from graphmanifold.builders import Builder
+from graphmanifold.embedding.docstrings import embedder_docs
+from graphmanifold.errors import InputError, UnsupportedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirements:
+    """What a method requires of its working graph, beyond being connected and free of exact copies.
+
+    Parameters
+    ----------
+    min_neighbors : int, default=0
+        A point with fewer arcs gains arcs to this many nearest points, as far as there are so many. Above 0, a graph
+        with edges alone is refused.
+    min_query_neighbors : int, default=1
+        The same for a new point in `transform`, which gets at least `min_neighbors` too.
+    merge_near_copies : bool, default=True
+        Merge points that only rounding sets apart. They fill each other's neighbourhoods just as exact copies do.
+    set_aside_outliers : bool, default=False
+        Leave out the outliers, which would tilt a patch's tangent, and place them afterwards as new points. It needs
+        `min_neighbors` of at least 1.
+    single_closed_class : bool, default=False
+        Add arcs until every point reaches one and the same set along the arcs. In a method that reads arcs and not
+        edges, each further closed class adds a null vector.
+    bytes_per_arc : int, default=0
+        The least memory that the method takes for each arc. A fit that cannot have it is refused before the
+        neighbourhoods are enlarged.
+
+    Raises
+    ------
+    InputError
+        If a number is out of range.
+
+    Examples
+    --------
+    >>> import graphmanifold as gm
+    >>> gm.LTSA(2).requirements().min_neighbors
+    6
+    """
+
+    min_neighbors: int = 0
+    min_query_neighbors: int = 1
+    merge_near_copies: bool = True
+    set_aside_outliers: bool = False
+    single_closed_class: bool = False
+    bytes_per_arc: int = 0
+
+    def __post_init__(self) -> None:
+        check_integer("min_neighbors", self.min_neighbors, least=0)
+        check_integer("min_query_neighbors", self.min_query_neighbors, least=1)
+        check_integer("bytes_per_arc", self.bytes_per_arc, least=0)
+        if self.set_aside_outliers and self.min_neighbors == 0:
+            raise InputError("set_aside_outliers judges a point by its arcs, so min_neighbors must be at least 1.")
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingGraph:
+    """The graph that `Embedder.solve` is given: the user's, made connected and free of copies.
+
+    It meets the method's `Requirements`. Where nothing was amiss, it has the user's rows and arcs. Do not write to it.
+
+    Parameters
+    ----------
+    arcs : Arcs
+        The arcs out of each row, shortest first.
+    points : Points or None
+        The points under their metric, or None if the graph has edges alone.
+    builder : Builder or None
+        The rule that drew the arcs, and that attaches new points.
+    rows : ndarray of shape (n_samples,)
+        For each row of the user's graph, its row here. Copies share a row, and an outlier has −1.
+    ids : ndarray of shape (n_rows,)
+        For each row here, the id of its vertex in the user's graph. They rise.
+    n_bridges : int, default=0
+        The number of bridges that were added to connect the user's graph.
+    tolerance : float, default=0.0
+        A point within this length of one here is taken as its copy.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import graphmanifold as gm
+    >>> arcs = gm.Arcs.from_edges(3, [0, 1], [1, 2], [1.0, 1.0])
+    >>> gm.embedding.WorkingGraph(arcs, None, None, rows=np.arange(3), ids=np.arange(3)).n_rows
+    3
+    """
+
+    arcs: Arcs
+    points: Points | None
+    builder: Builder | None
+    rows: np.ndarray
+    ids: np.ndarray
+    n_bridges: int = 0
+    tolerance: float = 0.0
+
+    @property
+    def n_rows(self) -> int:
+        """The number of points to embed."""
+        return self.arcs.n_rows
+
+    def require_points(self) -> Points:
+        """Return the points, for a step that cannot do without them.
+
+        Returns
+        -------
+        Points
+            One for each row.
+
+        Raises
+        ------
+        UnsupportedError
+            If the graph has edges alone.
+
+        Examples
+        --------
+        >>> def centred(graph):
+        ...     vectors = graph.require_points().vectors
+        ...     return vectors - vectors.mean(axis=0)
+        """
+        if self.points is None:
+            raise UnsupportedError(
+                "This method needs points, and the graph has edges alone. Pass points= to from_sparse or from_edges."
+            )
+        return self.points
+
+    @embedder_docs
+    def weights(self, kernel: str = "heat", width: float | None = None) -> sparse.csr_array:
+        """Return the weights of the edges, as `NeighborhoodGraph.weights` does.
+
+        Parameters
+        ----------
+        $kernel
+
+        Returns
+        -------
+        csr_array of shape (n_rows, n_rows)
+            A symmetric matrix, which is the caller's own.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import graphmanifold as gm
+        >>> arcs = gm.Arcs.from_edges(3, [0, 1], [1, 2], [1.0, 5.0])
+        >>> gm.embedding.WorkingGraph(arcs, None, None, np.arange(3), np.arange(3)).weights("binary").sum(axis=1)
+        array([1., 2., 1.])
+        """
+        return Kernel.fit(self.arcs, kernel, width).of_edges(self.arcs)
