@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from graphmanifold._linalg import smallest_eigenpairs
+from graphmanifold._linalg.eigen import require_eigenpairs
 from graphmanifold._views.patches import Patches
 from graphmanifold.embedding.base import Embedder
 from graphmanifold.embedding.docstrings import embedder_docs
@@ -94,6 +95,7 @@ class AlignmentEmbedder(Embedder):
         """
         if not graph.arcs.sizes.all():
             raise InputError("align needs an arc out of every point. Require min_neighbors of at least 1.")
+        require_eigenpairs(graph.n_rows, self.n_components)
         matrix = alignment_matrix(patch_matrices, graph.require_points(), graph.arcs)
         largest_entry = np.abs(matrix.data).max()
         if not np.isfinite(largest_entry):

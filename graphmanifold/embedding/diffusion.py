@@ -24,9 +24,9 @@ _ZERO_EIGENVALUE = 1e-9
 class DiffusionMap(Embedder):
     """Diffusion map: coordinates in which distance is the diffusion distance of a random walk on the graph.
 
-    The walk follows the weights Wᵢⱼ / (qᵢqⱼ)^α, where q are the degrees of W. Its eigenpairs (λ, ψ) give the coordinates
-    λᵗψ, where each ψ has unit variance under the walk's stationary distribution. A new point takes one step of the walk
-    (the Nyström extension). The method also takes a graph with edges alone.
+    The walk follows the weights Wᵢⱼ / (qᵢqⱼ)^α, where q are the degrees of W. Its eigenpairs (λ, ψ) give the
+    coordinates λᵗψ, where each ψ has unit variance under the walk's stationary distribution. A new point takes one step
+    of the walk (the Nyström extension). The method also takes a graph with edges alone.
 
     Parameters
     ----------

@@ -61,8 +61,8 @@ class LaplacianEigenmaps(Embedder):
     References
     ----------
     .. [1] M. Belkin and P. Niyogi, "Laplacian eigenmaps for dimensionality reduction and data representation", 2003.
-    .. [2] P. Jia, J. Yin, X. Huang and D. Hu, "Incremental Laplacian eigenmaps by preserving adjacent information
-       between data points", Pattern Recognition Letters 30, 2009.
+    .. [2] P. Jia, J. Yin, X. Huang and D. Hu, "Out-of-sample algorithm of Laplacian eigenmaps applied to
+       dimensionality reduction".
 
     Examples
     --------

@@ -9,6 +9,7 @@ from graphmanifold._algorithms.shortest_paths.table import require_table
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._core.inputs.tables import read_table
+from graphmanifold._linalg.eigen import require_eigenpairs
 from graphmanifold._runtime.memory import fits
 from graphmanifold._runtime.warn import warn
 from graphmanifold._search import Points
@@ -76,7 +77,7 @@ class Isomap(Embedder):
        reduction", Science 290, 2000.
     .. [2] V. de Silva and J. Tenenbaum, "Global versus local methods in nonlinear dimensionality reduction", 2003.
     .. [3] D. Zhao and L. Yang, "Incremental isometric embedding of high-dimensional data using connected neighborhood
-       graphs", IEEE Transactions on Pattern Analysis and Machine Intelligence 31, 2009.
+       graphs", IEEE Transactions on Pattern Analysis and Machine Intelligence, 2009.
 
     Examples
     --------
@@ -100,6 +101,7 @@ class Isomap(Embedder):
 
     def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
         n_sources = self._count_sources(graph.n_rows)
+        require_eigenpairs(n_sources, self.n_components)
         last_table = None if start is None else start.last_solution.cache.get("table")
         table = _geodesic_table(graph, n_sources, last_table)
 
