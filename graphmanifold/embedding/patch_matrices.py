@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 from graphmanifold._core import Arcs
-from graphmanifold._core.csr import positions_among, read_only, take_rows
+from graphmanifold._core.csr import CSR, positions_among
 from graphmanifold._runtime.jit import index, kernel
 from graphmanifold._runtime.memory import fits, require_memory
 from graphmanifold._runtime.simd import WIDTH, load, splat, store
@@ -203,11 +203,8 @@ def _sum(membership: _Membership, packed: _Packed, order: np.ndarray) -> sparse.
     chunks = run_chunks(sum_chunk, n, _PRODUCTS_PER_CHUNK * n // _count_products(membership), "Aligning")
     sizes, columns, values = map(np.concatenate, zip(*chunks, strict=True))
     del chunks
-    in_order = (np.cumsum(np.r_[0, sizes]), read_only(columns), read_only(values))
-    offsets, columns, values = take_rows(in_order, positions_among(order, n))
-    if len(values) < 2**31:
-        offsets = offsets.astype(np.int32)  # or scipy would widen the columns
-    return sparse.csr_array((values, columns, offsets), shape=(n, n))
+    in_order = CSR.packed(np.cumsum(np.r_[0, sizes]), columns, values)
+    return in_order.take(positions_among(order, n)).to_scipy()
 
 
 @kernel(allocates=True)

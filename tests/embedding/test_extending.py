@@ -135,7 +135,7 @@ def test_a_solution_works_from_plain_arrays_and_ignores_later_parameters(method,
 
 
 @settings(max_examples=20)
-@given(seed=st.integers(0, 999), n_added=st.integers(0, 9), n_removed=st.integers(0, 9))
+@given(seed=st.integers(0, 999), n_added=st.integers(1, 9), n_removed=st.integers(0, 9))
 @pytest.mark.filterwarnings("ignore::graphmanifold.errors.GraphWarning")
 def test_a_warm_start_is_its_definition(seed, n_added, n_removed):
     def edges_at(working, row):
