@@ -271,6 +271,6 @@ class Embedder(TransformingMixin, StreamingMixin):
     def _unfitted_copy(self) -> Self:
         """A shallow copy, without the attributes that `_adopt` set."""
         unfitted = copy.copy(self)
-        for name in vars(unfitted).pop("_fitted_names", ()):
-            vars(unfitted).pop(name, None)
+        for name in unfitted.__dict__.pop("_fitted_names", ()):
+            unfitted.__dict__.pop(name, None)
         return unfitted

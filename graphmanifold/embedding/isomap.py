@@ -133,7 +133,7 @@ class Isomap(Embedder):
 
     def _graph_of(self, X: Any) -> NeighborhoodGraph:
         """Refuse a table that cannot fit before the search, which may be long."""
-        shape = getattr(X, "shape", ())
+        shape: tuple[int, ...] = getattr(X, "shape", ())
         if len(shape) != 2 or self.metric == "precomputed":
             return super()._graph_of(X)
         n_sources = self._count_sources(shape[0])

@@ -33,7 +33,7 @@ class _WrappedMethods(GraphEstimator):
             return self._fitted.transform(self._queries(X, self._fitted.snapshot))
 
 
-class TransformingMixin(_WrappedMethods, auto_wrap_output_keys=None):
+class TransformingMixin(_WrappedMethods, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Stands outside scikit-learn's wrapper, which knows neither the labels of a graph nor lazy arrays."""
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
