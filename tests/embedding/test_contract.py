@@ -52,8 +52,11 @@ def test_set_output_keeps_the_index(embedder, wrap):
 @pytest.mark.parametrize("columns", [list("xyz"), [10, 20, 30], ["x", 2, "z"]])
 def test_columns_in_another_order_are_never_read_by_position(columns):
     frame = FRAME.set_axis(columns, axis=1)
-    with pytest.raises(ValueError, match="same order"):
-        gm.Isomap().fit(frame).transform(frame.iloc[:, ::-1])
+    model = gm.Isomap().fit(frame)
+    np.testing.assert_array_equal(model.transform(frame.iloc[:, ::-1]), model.embedding_)
+    np.testing.assert_array_equal(model.novelty(frame.iloc[:, ::-1]), model.novelty(frame))
+    with pytest.raises(InputError, match="columns"):
+        model.transform(frame.set_axis([*columns[:2], "other"], axis=1))
 
 
 @every_embedder
