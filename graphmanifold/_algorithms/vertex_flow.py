@@ -1,10 +1,23 @@
-"""Internally vertex-disjoint paths between two vertices, by augmenting searches from both ends at once.
+"""Internally vertex-disjoint paths between two vertices, by augmenting paths (Even and Tarjan, 1975).
 
-The flow network is implicit. Vertex v is split into an entrance, node 2v, and an exit, node 2v + 1, with capacity 1
-between them. The two searches mirror each other: side 0 runs from the source's exit along the flow, and side 1 from
-the target's entrance against it. A side comes into a vertex by its *gate*, node 2v + side, which has only one way on.
+By Menger's theorem, the most such paths is the size of a minimum vertex cut. They are a maximum flow in the *split
+graph*, where vertex v is an entrance, node 2v, and an exit, node 2v + 1, with capacity 1 from the one to the other.
+
+Ours differs from the textbook in three ways.
+
+- The split graph is never built. The flow is the predecessor and the successor of each vertex that is on a path.
+- Each search is bidirectional, and fails as soon as either side is exhausted. So it costs about twice the *smaller*
+  side of the cut, however large the graph is.
+- Only the edges before a limit, in the order of `PairKey`, are used. So one graph serves for each of its prefixes.
+  Each row must be sorted in that order: by length, and then by target.
+
+The two sides mirror each other. The forward side runs from the source's exit along the residual arcs, and the backward
+side from the target's entrance against them. A side comes into vertex v at its *near node*, 2v + side, and leaves from
+its *far node*, 2v + 1 − side.
 """
 
+import threading
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,159 +25,282 @@ import numpy as np
 from graphmanifold._core.csr import CSR
 from graphmanifold._runtime.jit import index, int64, kernel
 
-Time = tuple[float, int]
-"""A place in the order of pairs: the length, and then the smaller and the larger end in one integer."""
+FORWARD, BACKWARD = range(2)
+"""The sides of a search."""
+PREDECESSOR, SUCCESSOR = range(2)
+"""The rows of `VertexFlow.path_neighbors`. Indexed by a side, it gives the neighbour towards that side's start."""
 
-ALWAYS: Time = (np.inf, 0)
-"""After every pair."""
+_NONE = -1
+_UNLISTED = -2
 _BLOCKED = 2**62
+"""A mark above every stamp, so that each search takes the node for visited, though by neither side."""
+
+
+class PairKey(NamedTuple):
+    """A place in the order of all pairs: by length, then by the smaller end, then by the larger."""
+
+    length: float
+    ends: int
+    """The smaller end in the high 32 bits, and the larger in the low ones."""
+
+
+AFTER_ALL_PAIRS = PairKey(np.inf, 0)
 
 
 @kernel(inline=True)
-def time_of(length: float, u: int, v: int) -> Time:
-    return length, int64(min(u, v)) << 32 | int64(max(u, v))
+def pair_key(length: float, u: int, v: int) -> PairKey:
+    """The key of the pair u, v."""
+    return PairKey(length, int64(min(u, v)) << 32 | int64(max(u, v)))
 
 
 @kernel(inline=True)
-def after(time: Time) -> Time:
-    return time[0], time[1] + 1
+def just_after(key: PairKey) -> PairKey:
+    """The least limit that lets the pair with this key be used."""
+    return PairKey(key.length, key.ends + 1)
 
 
-class Flow(NamedTuple):
-    """Scratch space for one thread. Each use costs only what it touches."""
+_STATE_FIELDS = [
+    ("stamp", np.int64),  # of the last search. It is even, and a side marks nodes with stamp + side
+    ("first_used", np.int64),  # the head of the list in `next_used`
+    ("exhausted_side", np.int64),  # after a search that failed: the side whose queue ran out
+    ("exhausted_size", np.int64),  # and the number of vertices in that queue
+    ("arcs_scanned", np.int64),  # by all searches so far
+]
+_STATE = np.dtype((np.record, _STATE_FIELDS))
 
-    links: np.ndarray
-    """(2, n): the vertex before, and the vertex after, on the path through a vertex; −1 if it is on none."""
+
+class VertexFlow(NamedTuple):
+    """A flow and the scratch space of its searches, for one thread. Each use costs only what it touches."""
+
+    path_neighbors: np.ndarray
+    """(2, n): the predecessor and the successor of each vertex on its path; −1 if it is on none."""
     marks: np.ndarray
-    """For each node, the stamp of the last search that reached it, plus the side."""
+    """For each node, the stamp of the last search that reached it, plus the side. A new stamp clears all marks."""
     parents: np.ndarray
+    """For each node, the node from which that search came."""
     queues: np.ndarray
-    route: np.ndarray
-    used: np.ndarray
-    """The vertices that have had links, as a linked list: the next one, −1 at the end, or −2 if not in the list."""
-    state: np.ndarray
-    """The present stamp; the head of `used`; the side that was exhausted; its size; and all arcs scanned so far."""
+    """(2, n): for each side, the vertices whose far node it has reached."""
+    augmenting_path: np.ndarray
+    """Room for the nodes of one."""
+    next_used: np.ndarray
+    """A linked list of the vertices that have been on a path, so that only those need to be cleared."""
+    state: np.record
+    """The scalars of `_STATE_FIELDS`, in a record so that kernels can change them."""
 
 
-STAMP, FIRST_USED, SPENT_SIDE, SPENT_SIZE, WORK = range(5)
+def empty_flow(n: int) -> VertexFlow:
+    """The zero flow on n vertices."""
+    state = np.zeros(1, _STATE)[0]
+    state.first_used = _NONE
+    return VertexFlow(
+        path_neighbors=np.full((2, n), _NONE, np.int32),
+        marks=np.zeros(2 * n, np.int64),
+        parents=np.empty(2 * n, np.int32),
+        queues=np.empty((2, n), np.int32),
+        augmenting_path=np.empty(2 * n, np.int32),
+        next_used=np.full(n, _UNLISTED, np.int32),
+        state=state,
+    )
 
 
-def empty_flow(n: int) -> Flow:
-    links, used, state = np.full((2, n), -1, np.int32), np.full(n, -2, np.int32), np.array([0, -1, 0, 0, 0], np.int64)
-    parents, route = np.empty((2, 2 * n), np.int32)
-    return Flow(links, np.zeros(2 * n, np.int64), parents, np.empty((2, n), np.int32), route, used, state)
+class FlowPerThread(threading.local):
+    """Gives each thread a `flow` of its own, on n vertices."""
+
+    def __init__(self, n: int) -> None:
+        self.n = n
+
+    @cached_property
+    def flow(self) -> VertexFlow:
+        """This thread's flow, made at its first use."""
+        return empty_flow(self.n)
 
 
 @kernel
-def count_paths(network: CSR, source: int, target: int, before: Time, most: int, flow: Flow) -> int:
-    """The number of disjoint paths, up to `most`, over the edges earlier than `before`, less any direct edge.
+def lacks_paths(graph: CSR, u: int, v: int, length: float, k: int, flow: VertexFlow) -> bool:
+    """Whether a pair has fewer than k disjoint paths over the edges before it. If so, see `exhausted_side`."""
+    limit = pair_key(length, u, v)
+    for end in u, v:
+        # An end with fewer than k earlier edges is the side of a small cut by itself, and no search is needed.
+        kth_arc = graph.starts[end] + k - 1
+        if kth_arc >= graph.stops[end] or _is_past(graph.lengths[kth_arc], end, graph.targets[kth_arc], limit):
+            flow.queues[FORWARD, 0] = end
+            flow.state.exhausted_side = FORWARD
+            flow.state.exhausted_size = 1
+            return True
+    return count_paths(graph, int64(u), int64(v), limit, k, flow) < k
 
-    If it is below `most`, one side was exhausted, and `is_cut` tells the vertices of a minimum cut.
+
+@kernel
+def count_paths(graph: CSR, source: int, target: int, limit: PairKey, most: int, flow: VertexFlow) -> int:
+    """The number of disjoint paths, up to `most`, over the edges before `limit`. A direct edge does not count.
+
+    The paths stay in `flow`. If there are fewer than `most`, `is_in_cut` tells the vertices of a minimum cut.
     """
-    v = flow.state[FIRST_USED]
-    while v >= 0:
-        flow.links[0, v] = flow.links[1, v] = -1
-        following, flow.used[v] = flow.used[v], -2
+    # Clear the paths of the last call.
+    v = flow.state.first_used
+    while v != _NONE:
+        following = flow.next_used[v]
+        flow.path_neighbors[PREDECESSOR, v] = _NONE
+        flow.path_neighbors[SUCCESSOR, v] = _NONE
+        flow.next_used[v] = _UNLISTED
         v = following
-    flow.state[FIRST_USED] = -1
-    for found in range(most):
-        near, far = _search(network, source, target, before, flow)
-        if near < 0:
-            return found
-        _augment(near, far, flow)
+    flow.state.first_used = _NONE
+
+    for n_paths in range(most):
+        side, own_node, other_node = _search(graph, source, target, limit, flow)
+        if own_node == _NONE:
+            return n_paths
+        if side == FORWARD:
+            _augment(own_node, other_node, flow)
+        else:
+            _augment(other_node, own_node, flow)
     return most
 
 
-@kernel
-def lacks_paths(network: CSR, u: int, v: int, length: float, k: int, flow: Flow) -> bool:
-    """Whether a pair has fewer than k paths over earlier edges. If so, the exhausted side is in `flow.queues`."""
-    before = time_of(length, u, v)
-    for end in u, v:
-        place = network.starts[end] + k - 1
-        if place >= network.stops[end] or _is_late(network.lengths[place], end, network.targets[place], before):
-            flow.queues[0, 0], flow.state[SPENT_SIDE], flow.state[SPENT_SIZE] = end, 0, 1
-            return True
-    return count_paths(network, int64(u), int64(v), before, k, flow) < k
+@kernel(allocates=True, inline=True)
+def exhausted_side(flow: VertexFlow) -> np.ndarray:
+    """After too few paths were found: the vertices on one side of the cut. It is a view, until the next search."""
+    return flow.queues[flow.state.exhausted_side, : flow.state.exhausted_size]
 
 
 @kernel(inline=True)
-def _is_late(length: float, u: int, v: int, before: Time) -> bool:
-    return length >= before[0] and (length > before[0] or time_of(length, u, v)[1] >= before[1])
+def is_reached(flow: VertexFlow, v: int) -> bool:
+    """After a search that failed: whether the exhausted side came into v, which is then on it or in the cut."""
+    side = flow.state.exhausted_side
+    return flow.marks[2 * v + side] == flow.state.stamp + side
 
 
 @kernel(inline=True)
-def block(flow: Flow, v: int, is_on: bool) -> None:
-    """Keep all searches out of a vertex, or let them in again."""
-    flow.marks[2 * v] = flow.marks[2 * v + 1] = _BLOCKED * is_on
+def is_in_cut(flow: VertexFlow, v: int) -> bool:
+    """After a search that failed: whether the exhausted side came into v, and could not get out of it."""
+    side = flow.state.exhausted_side
+    own_mark = flow.state.stamp + side
+    return (flow.marks[2 * v + side] == own_mark) & (flow.marks[2 * v + 1 - side] != own_mark)
 
 
 @kernel(inline=True)
-def is_blocked(flow: Flow, v: int) -> bool:
+def set_blocked(flow: VertexFlow, v: int, blocked: bool) -> None:
+    """Keep all searches out of a vertex, as if it were removed, or let them in again."""
+    mark = _BLOCKED if blocked else 0
+    flow.marks[2 * v] = mark
+    flow.marks[2 * v + 1] = mark
+
+
+@kernel(inline=True)
+def is_blocked(flow: VertexFlow, v: int) -> bool:
+    """Whether searches are kept out of a vertex."""
     return flow.marks[2 * v] == _BLOCKED
 
 
 @kernel(inline=True)
-def is_cut(flow: Flow, v: int) -> bool:
-    """The exhausted side came to the gate of v, and could not get out of v."""
-    side = flow.state[SPENT_SIDE]
-    mine = flow.state[STAMP] + side
-    return (flow.marks[2 * v + side] == mine) & (flow.marks[2 * v + 1 - side] != mine)
+def _is_past(length: float, u: int, v: int, limit: PairKey) -> bool:
+    """Whether an edge is not before the limit. The first comparison settles most calls."""
+    return length >= limit.length and (length > limit.length or pair_key(length, u, v).ends >= limit.ends)
 
 
 @kernel(inline=True)
-def _search(network: CSR, source: int, target: int, before: Time, flow: Flow) -> tuple[int, int]:
-    """The nodes of side 0 and of side 1 where they meet, or −1 twice. The side that has done less goes next."""
-    marks, parents, queues = flow.marks, flow.parents, flow.queues
-    stamp = flow.state[STAMP] = flow.state[STAMP] + 2
-    marks[2 * source] = marks[2 * source + 1] = stamp
-    marks[2 * target] = marks[2 * target + 1] = stamp + 1
-    parents[2 * source + 1] = parents[2 * target] = -1
-    queues[0, 0], queues[1, 0] = source, target
-    side, head, tail, other_head, other_tail = 0, 0, 1, 0, 1
+def _search(graph: CSR, source: int, target: int, limit: PairKey, flow: VertexFlow) -> tuple[int, int, int]:
+    """Search breadth first from both ends for an augmenting path.
+
+    Return the side that met the other, its own last node, and the other side's; both nodes are −1 if there is no path.
+
+    A near node has just one residual arc onwards: through its vertex if that is free, and otherwise back along the
+    vertex's path. So both steps are taken at once, and the queues need to hold only far nodes, by their vertices.
+    """
+    marks = flow.marks
+    parents = flow.parents
+    queues = flow.queues
+    flow.state.stamp += 2
+    stamp = flow.state.stamp
+    marks[2 * source] = marks[2 * source + 1] = stamp + FORWARD
+    marks[2 * target] = marks[2 * target + 1] = stamp + BACKWARD
+    parents[2 * source + 1] = parents[2 * target] = _NONE
+    queues[FORWARD, 0] = source
+    queues[BACKWARD, 0] = target
+
+    side = FORWARD
+    head = other_head = 0
+    tail = other_tail = 1
     while head < tail:
-        v, mine, head = queues[side, head], stamp + side, head + 1
-        node, first, last = 2 * v + 1 - side, network.starts[v], network.stops[v]
-        # A vertex on a path can also be left backwards, through its own gate.
-        for arc in range(first - (head > 1 and flow.links[side, v] >= 0), last):
-            u = v if arc < first else network.targets[index(arc)]
-            if arc >= first and _is_late(network.lengths[index(arc)], v, u, before):
-                break
-            gate, flow.state[WORK] = 2 * u + side, flow.state[WORK] + 1
-            if marks[index(gate)] >= stamp:
-                if marks[index(gate)] == mine ^ 1 and not (head == 1 and u + v == source + target):
-                    return (gate, node) if side else (node, gate)
+        v = queues[side, head]
+        is_start = head == 0
+        head += 1
+        own_mark = stamp + side
+        other_mark = own_mark ^ 1
+        node = 2 * v + 1 - side
+        first_arc = graph.starts[v]
+        # A vertex on a path can also be crossed backwards, to its own near node. That is one more step of the loop.
+        can_cross_back = not is_start and flow.path_neighbors[side, v] >= 0
+        for arc in range(first_arc - int(can_cross_back), graph.stops[v]):
+            if arc < first_arc:
+                u = v
+            else:
+                u = graph.targets[index(arc)]
+                if _is_past(graph.lengths[index(arc)], v, u, limit):
+                    break
+            flow.state.arcs_scanned += 1
+
+            near = 2 * u + side
+            if marks[index(near)] >= stamp:
+                if marks[index(near)] == other_mark:
+                    is_direct_edge = is_start and u + v == source + target
+                    if not is_direct_edge:
+                        return side, node, near
                 continue
-            marks[index(gate)], parents[index(gate)] = mine, node
-            w = u if flow.links[side, index(u)] < 0 else flow.links[side, index(u)]
-            onward = 2 * w + 1 - side
-            if marks[index(onward)] < stamp:
-                marks[index(onward)], parents[index(onward)], queues[side, tail], tail = mine, gate, w, tail + 1
-            elif marks[index(onward)] != mine:
-                return (onward, gate) if side else (gate, onward)
-        if head < tail and other_tail < tail:
-            side, head, tail, other_head, other_tail = 1 - side, other_head, other_tail, head, tail
-    flow.state[SPENT_SIDE], flow.state[SPENT_SIZE] = side, tail
-    return -1, -1
+            marks[index(near)] = own_mark
+            parents[index(near)] = node
+
+            onward = flow.path_neighbors[side, index(u)]
+            if onward < 0:  # u is on no path
+                onward = u
+            far = 2 * onward + 1 - side
+            if marks[index(far)] < stamp:
+                marks[index(far)] = own_mark
+                parents[index(far)] = near
+                queues[side, tail] = onward
+                tail += 1
+            elif marks[index(far)] != own_mark:
+                return side, near, far
+        if head < tail and other_tail < tail:  # the side that has reached less goes next
+            side = 1 - side
+            head, other_head = other_head, head
+            tail, other_tail = other_tail, tail
+    flow.state.exhausted_side = side
+    flow.state.exhausted_size = tail
+    return side, _NONE, _NONE
 
 
 @kernel
-def _augment(near: int, far: int, flow: Flow) -> None:
-    """Send one more unit along the route. Reversed arcs are cancelled before forward ones are set."""
-    route, size = flow.route, 0
-    while near >= 0:
-        route[size], near, size = near, flow.parents[near], size + 1
+def _augment(forward_node: int, backward_node: int, flow: VertexFlow) -> None:
+    """Send one more unit along the path on which the two sides met at these nodes.
+
+    Exits and entrances alternate on it, from the source's exit. A step from an entrance to another vertex's exit runs
+    against an old path, and cancels that edge. A step from an exit to another vertex's entrance is a new edge.
+    """
+    path = flow.augmenting_path
+    size = 0
+    while forward_node != _NONE:
+        path[size] = forward_node
+        size += 1
+        forward_node = flow.parents[forward_node]
     for i in range(size // 2):
-        route[i], route[size - 1 - i] = route[size - 1 - i], route[i]
-    while far >= 0:
-        route[size], far, size = far, flow.parents[far], size + 1
-    # Exits and entrances alternate, from the source's exit.
-    for i in range(1, size - 1, 2):
-        if route[i] >> 1 != route[i + 1] >> 1:
-            flow.links[0, route[i] >> 1] = flow.links[1, route[i + 1] >> 1] = -1
+        path[i], path[size - 1 - i] = path[size - 1 - i], path[i]
+    while backward_node != _NONE:
+        path[size] = backward_node
+        size += 1
+        backward_node = flow.parents[backward_node]
+
+    for i in range(1, size - 1, 2):  # cancel first, or a new edge at the same vertex would be wiped
+        u, v = path[i] >> 1, path[i + 1] >> 1
+        if u != v:
+            flow.path_neighbors[PREDECESSOR, u] = _NONE
+            flow.path_neighbors[SUCCESSOR, v] = _NONE
     for i in range(0, size, 2):
-        a, b = route[i] >> 1, route[i + 1] >> 1
-        if a != b:
-            flow.links[1, a], flow.links[0, b] = b, a
-            for v in a, b:
-                if flow.used[v] == -2:
-                    flow.used[v], flow.state[FIRST_USED] = flow.state[FIRST_USED], v
+        u, v = path[i] >> 1, path[i + 1] >> 1
+        if u != v:
+            flow.path_neighbors[SUCCESSOR, u] = v
+            flow.path_neighbors[PREDECESSOR, v] = u
+            for end in u, v:
+                if flow.next_used[end] == _UNLISTED:
+                    flow.next_used[end] = flow.state.first_used
+                    flow.state.first_used = end

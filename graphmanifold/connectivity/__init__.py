@@ -1,5 +1,6 @@
-"""How a graph holds together. Each function takes a graph, and speaks ids."""
+"""How a graph holds together. Each function takes a graph, changes nothing, and names vertices by their ids."""
 
+from graphmanifold.connectivity.bottleneck import Bottleneck, bottlenecks
 from graphmanifold.connectivity.cuts import (
     Cut,
     edge_connectivity,
@@ -8,17 +9,16 @@ from graphmanifold.connectivity.cuts import (
     minimum_vertex_cut,
     vertex_connectivity,
 )
-from graphmanifold.connectivity.necks import Bottleneck, bottlenecks
-from graphmanifold.connectivity.parts import biconnected_parts, bridges, components, cut_vertices
+from graphmanifold.connectivity.decomposition import biconnected_parts, bridges, components, cut_vertices
 from graphmanifold.connectivity.profile import Profile, connectivity_profile
+from graphmanifold.connectivity.short_circuit import ShortCircuits, short_circuits
 from graphmanifold.connectivity.spectral import algebraic_connectivity
-from graphmanifold.connectivity.suspects import Suspects, short_circuits
 
 __all__ = [
     "Bottleneck",
     "Cut",
     "Profile",
-    "Suspects",
+    "ShortCircuits",
     "algebraic_connectivity",
     "biconnected_parts",
     "bottlenecks",

@@ -1,6 +1,6 @@
 """What is wrong with a graph, where, and what mends it."""
 
+from graphmanifold.diagnosis.findings import Finding
 from graphmanifold.diagnosis.report import Diagnosis, diagnose
-from graphmanifold.diagnosis.words import Finding
 
 __all__ = ["Diagnosis", "Finding", "diagnose"]

@@ -2,27 +2,82 @@
 
 import html
 import textwrap
-from typing import Any
 
 from sklearn import config_context
 
+from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_flag
-from graphmanifold.connectivity.reading import reading
-from graphmanifold.diagnosis.figures import Figures, measure
-from graphmanifold.diagnosis.words import Finding, counted, findings
+from graphmanifold.connectivity.reading import GRAPH_DOCS, reading
+from graphmanifold.diagnosis.findings import Finding, counted, findings
+from graphmanifold.diagnosis.measurements import Measurements, measure
 from graphmanifold.graph import NeighborhoodGraph
 
 _COLORS = {"problem": "#d62728", "note": "#b8860b", "ok": "#2ca02c"}
+_CELL_STYLE = 'style="text-align: left; vertical-align: top"'
+_LINE_WIDTH = 80
 _INDENT = 25
 
 
-class Diagnosis(Figures):
-    """The report of `diagnose`. It prints as text and renders in a notebook. Later changes do not reach it.
+class Diagnosis(Measurements):
+    """The report of `diagnose`, which makes it. It prints as text and renders in a notebook.
 
-    Its attributes are the `findings` and the `problems` among them, and the figures: `degrees`, `times_chosen` and
-    `components` by row; the ids of `hubs`, `unchosen`, `copies`, `crowded`, `outliers` and `cut_vertices`; and
-    `n_edges`, `n_components`, `component_sizes`, `gaps`, `connecting_k`, `bridges`, `weak_cuts`, `short_circuits`,
-    `pruning_helps` and `dimension`.
+    Each parameter is also an attribute. Later changes to the graph do not reach them.
+
+    Parameters
+    ----------
+    ids : ndarray of shape (n_vertices,)
+        The id of each row.
+    labels : pandas.Index
+        The label of each row.
+    builder : Builder or None
+        A copy of the graph's builder.
+    n_edges : int
+        The number of edges.
+    degrees : ndarray of shape (n_vertices,)
+        The number of edges at each row.
+    times_chosen : ndarray of shape (n_vertices,)
+        The number of arcs into each row.
+    hubs : ndarray
+        The ids that are chosen more than 20 times, and 5 times as often as the mean; the most chosen first.
+    unchosen : ndarray
+        The ids that no arc enters.
+    copies : ndarray
+        The ids that are at length zero from an earlier one.
+    crowded : ndarray
+        The ids that chose nothing but copies of themselves.
+    outliers : ndarray
+        The ids whose tenth nearest point is 3 times as far as for most of those ten. Without points, those whose median
+        arc is 5 times as long as for most of their neighbours.
+    components : ndarray of shape (n_vertices,)
+        The component of each row. The largest is 0.
+    gaps : tuple of three ndarray, or None
+        The ids u and v, and the length, of the shortest edges that would join the components; the longest first. None
+        without points.
+    connecting_k : int or None
+        For a `KNN` graph in pieces, the smallest k that connects it, if a short search finds one.
+    bridges : tuple of two ndarray
+        The ids u < v of the edges of which each alone splits a component.
+    cut_vertices : ndarray
+        The ids of which each alone splits a component.
+    weak_cuts : list of Bottleneck
+        Up to three, each with a narrowness below 0.1.
+    short_circuits : tuple of three ndarray
+        The ids u and v, and the score, as from `short_circuits`.
+    pruning_helps : bool
+        Whether there are short circuits, and pruning the neighbours removes them all.
+    dimension : float or None
+        Levina and Bickel's estimate of the intrinsic dimension. None without points.
+
+    See Also
+    --------
+    diagnose : The function that returns one.
+
+    Examples
+    --------
+    >>> import graphmanifold as gm
+    >>> report = gm.diagnose(gm.NeighborhoodGraph.from_edges([0, 1, 3], [1, 2, 4]))
+    >>> report.component_sizes, report.cut_vertices
+    (array([3, 2]), array([1]))
     """
 
     @property
@@ -32,52 +87,87 @@ class Diagnosis(Figures):
 
     @property
     def problems(self) -> list[Finding]:
+        """The findings that are likely to spoil an embedding."""
         return [finding for finding in self.findings if finding.level == "problem"]
 
     def _headline(self) -> str:
         size = f"{counted(len(self.ids), 'vertex', 'vertices')} and {counted(self.n_edges, 'edge')}"
         with config_context(print_changed_only=False):
             builder = "" if self.builder is None else f", by {self.builder!r}"
-        return f"{size}{builder}: {counted(len(problems), 'problem') if (problems := self.problems) else 'no problem'}."
+        n_problems = len(self.problems)
+        verdict = counted(n_problems, "problem") if n_problems else "no problem"
+        return f"{size}{builder}: {verdict}."
 
     def __repr__(self) -> str:
         lines = [self._headline(), ""]
         for topic, level, text, cure in self.findings:
-            lines += _wrapped(f"{level.upper() if level == 'problem' else level:9}{topic}", text)
-            lines += _wrapped("", f"Cure: {cure}") if cure else []
+            shown_level = level.upper() if level == "problem" else level
+            lines += _wrapped(f"{shown_level:9}{topic}", text)
+            if cure:
+                lines += _wrapped("", f"Cure: {cure}")
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        cell = 'style="text-align: left; vertical-align: top"'
-        rows = [
-            f'<tr><td {cell}><b style="color: {_COLORS[level]}">{level}</b></td><th {cell}>{topic}</th>'
-            f"<td {cell}>{html.escape(text)}{f'<br><i>Cure:</i> {html.escape(cure)}' if cure else ''}</td></tr>"
-            for topic, level, text, cure in self.findings
-        ]
+        rows = "".join(_html_row(finding) for finding in self.findings)
         # The classes keep a notebook from typesetting a label between dollar signs.
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{html.escape(self._headline())}</b></p>'
-            f"<table>{''.join(rows)}</table></div>"
+            f"<table>{rows}</table></div>"
         )
 
 
 def _wrapped(lead: str, text: str) -> list[str]:
-    indents: dict[str, Any] = {"initial_indent": lead.ljust(_INDENT), "subsequent_indent": " " * _INDENT}
-    return textwrap.wrap(text, 80, break_long_words=False, break_on_hyphens=False, **indents)
+    return textwrap.wrap(
+        text,
+        _LINE_WIDTH,
+        initial_indent=lead.ljust(_INDENT),
+        subsequent_indent=" " * _INDENT,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
+def _html_row(finding: Finding) -> str:
+    level = f'<b style="color: {_COLORS[finding.level]}">{finding.level}</b>'
+    text = html.escape(finding.text)
+    if finding.cure:
+        text += f"<br><i>Cure:</i> {html.escape(finding.cure)}"
+    return f"<tr><td {_CELL_STYLE}>{level}</td><th {_CELL_STYLE}>{finding.topic}</th><td {_CELL_STYLE}>{text}</td></tr>"
+
+
+@shared_docs(**GRAPH_DOCS)
 def diagnose(graph: NeighborhoodGraph, *, use_points: bool = True) -> Diagnosis:
     """Say what is wrong with a graph, where, and which builder or parameter mends it.
 
     It looks at components and their gaps, short circuits, weak cuts, outliers, copies, hubs and unchosen points,
-    degrees, and the intrinsic dimension. The words name vertices by their labels, and the attributes by their ids.
-    The cost is that of a few exact searches of the points and a few passes over the edges.
+    degrees, and the intrinsic dimension [1]_. The cost is that of a few exact searches of the points and a few passes
+    over the edges.
 
     Parameters
     ----------
-    graph : NeighborhoodGraph
-    use_points : bool
+    $graph
+    use_points : bool, default=True
         If False, only the edges are read. That suits a graph whose points are too many for an exact search.
+
+    Returns
+    -------
+    Diagnosis
+        The report. Its text names vertices by their labels, and its attributes by their ids.
+
+    Raises
+    ------
+    $graph_error
+    InputError
+        If `use_points` is not a bool.
+
+    See Also
+    --------
+    short_circuits, bottlenecks, connectivity_profile : Single checks, with their own parameters.
+
+    References
+    ----------
+    .. [1] E. Levina and P. Bickel, "Maximum likelihood estimation of intrinsic dimension", Advances in Neural
+       Information Processing Systems 17, 2004.
 
     Examples
     --------
@@ -88,5 +178,6 @@ def diagnose(graph: NeighborhoodGraph, *, use_points: bool = True) -> Diagnosis:
     (['Short circuits'], 1)
     """
     use_points = check_flag("use_points", use_points)
-    with reading(graph) as frozen:
-        return Diagnosis(**vars(measure(frozen, frozen.points if use_points else None)))
+    with reading(graph) as snapshot:
+        points = snapshot.points if use_points else None
+        return Diagnosis(**vars(measure(snapshot, points)))

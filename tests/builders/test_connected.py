@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphmanifold as gm
-from graphmanifold._algorithms.vertex_flow import WORK, empty_flow
-from graphmanifold._core import Arcs
+from graphmanifold._algorithms import vertex_flow
+from graphmanifold._algorithms.vertex_flow import empty_flow
 from graphmanifold._core.difference import Edges
 from graphmanifold.builders.vertex_connected import builder, candidates, curves
-from graphmanifold.builders.vertex_connected.builder import _lack_paths
+from graphmanifold.builders.vertex_connected.builder import decide_candidates
 from graphmanifold.errors import InputError
 from tests.builders import definitions
 from tests.builders.definitions import SHAPES, all_lengths, arc_set, attached, both_ways, shapes, undirected
@@ -24,7 +24,7 @@ def needed_of_all_pairs(graph, k):
     D, (u, v) = all_lengths(graph), np.triu_indices(len(graph), 1)
     order = np.lexsort((v, u, D[u, v]))
     u, v = u[order], v[order]
-    needed = _lack_paths(Edges(u, v, D[u, v]), k, np.arange(len(graph)))
+    needed = decide_candidates(Edges(u, v, D[u, v]), k, np.arange(len(graph)))
     return both_ways(zip(u[needed].tolist(), v[needed].tolist(), strict=True))
 
 
@@ -99,11 +99,11 @@ def curve_shapes(n, seed=0):
 CURVES = list(curve_shapes(4))
 
 
-def assert_stretches_give_the_definition(X, k, stretch):
+def assert_segments_give_the_definition(X, k, size):
     graph, n = build(X, k), len(X)
     u, v, _ = candidates.candidate_edges(graph.frozen().points, k)
-    ranks = curves.ranks_along(Arcs.from_edges(n, u, v, np.arange(len(u))))
-    needed = curves.lack_paths_along(n, ranks[np.array([u, v])], k, stretch)
+    ranks = curves.breadth_first_ranks(curves.numbered_graph(n, u, v, np.arange(len(u))))
+    needed = curves.decide_along_curve(n, ranks[np.array([u, v])], k, size)
     edges = both_ways(zip(u[needed].tolist(), v[needed].tolist(), strict=True))
     assert edges == arc_set(graph) == definitions.greedy_connected(all_lengths(graph), k)
 
@@ -111,21 +111,21 @@ def assert_stretches_give_the_definition(X, k, stretch):
 @pytest.fixture
 def bounds(monkeypatch):
     """For each contraction, whether it came after a search that failed."""
-    kinds, bound = [], curves._bounding_network
-    monkeypatch.setattr(curves, "_bounding_network", lambda *args: kinds.append(args[2]) or bound(*args))
+    kinds, bound = [], curves._contracted_graph
+    monkeypatch.setattr(curves, "_contracted_graph", lambda *args: kinds.append(args[2]) or bound(*args))
     return kinds
 
 
 @pytest.mark.parametrize("k", [2, 3, 5])
 @pytest.mark.parametrize("shape", CURVES)
-def test_stretches_of_a_curve_against_the_definition(shape, k, bounds):
-    assert_stretches_give_the_definition(curve_shapes(60, k)[shape], k, 10)
+def test_segments_of_a_curve_against_the_definition(shape, k, bounds):
+    assert_segments_give_the_definition(curve_shapes(60, k)[shape], k, 10)
     assert bounds
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_stretches_are_exact_where_there_is_no_curve(shape):
-    assert_stretches_give_the_definition(shapes(40, 0)[shape], 3, 7)
+def test_segments_are_exact_where_there_is_no_curve(shape):
+    assert_segments_give_the_definition(shapes(40, 0)[shape], 3, 7)
 
 
 @pytest.mark.parametrize("k", [2, 3, 5])
@@ -136,7 +136,9 @@ def test_a_long_curve_against_plain_searches(shape, k, bounds, monkeypatch):
     is_cheap = k == 2 and shape in ("random", "copies")  # most searches end nearby, so nothing is contracted
     assert bool(bounds) != is_cheap
     bounds.clear()
-    monkeypatch.setattr(builder, "ranks_along", lambda arcs: np.random.default_rng(0).permutation(arcs.n_rows))
+    monkeypatch.setattr(
+        builder, "breadth_first_ranks", lambda graph: np.random.default_rng(0).permutation(graph.n_rows)
+    )
     assert edges == arc_set(build(X, k))
     assert not bounds
 
@@ -145,17 +147,17 @@ def test_a_long_curve_against_plain_searches(shape, k, bounds, monkeypatch):
 def test_the_work_on_a_curve_is_far_from_quadratic(shape, k, monkeypatch):
     def work(n):
         flows = []
-        for module in builder, curves:
+        for module in vertex_flow, curves:
             monkeypatch.setattr(module, "empty_flow", lambda n: flows.append(flow := empty_flow(n)) or flow)
         build(curve_shapes(n)[shape], k)
-        return sum(flow.state[WORK] for flow in flows)
+        return sum(flow.state.arcs_scanned for flow in flows)
 
     assert work(8000) < 11 * work(2000)  # n^1.5 gives 8, and n² gives 16
 
 
 @pytest.mark.parametrize("shape", ["cloud", "wide", "roll", "sheet"])
-def test_surfaces_and_clouds_are_not_cut_into_stretches(shape, monkeypatch):
-    monkeypatch.delattr(builder, "lack_paths_along")
+def test_surfaces_and_clouds_are_not_cut_into_segments(shape, monkeypatch):
+    monkeypatch.delattr(builder, "decide_along_curve")
     build(np.random.default_rng(0).random((15000, 2)) if shape == "sheet" else shapes(3000, 0)[shape], 3)
 
 

@@ -92,7 +92,7 @@ def test_a_cut_among_the_neighbours_of_the_thinnest_vertex(shared):
 
 
 def test_large_graphs_of_known_connectivity():
-    n = 20_000  # a thin ring, where the last path of each fan goes all the way round
+    n = 20_000  # a thin ring, where the last path to the earlier vertices goes all the way round
     u = np.repeat(np.arange(n), 2)
     ring = gm.NeighborhoodGraph.from_edges(u, (u + np.tile([1, 2], n)) % n)
     assert gm.vertex_connectivity(ring) == gm.edge_connectivity(ring) == gm.vertex_connectivity(ring, 0, n // 2) == 4

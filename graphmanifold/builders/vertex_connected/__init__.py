@@ -1,4 +1,4 @@
-"""The greedy k-vertex-connected graph."""
+"""The greedy k-vertex-connected graph. Start reading at `builder`, which says how an edge is decided."""
 
 from graphmanifold.builders.vertex_connected.builder import KVertexConnected
 

@@ -1,10 +1,24 @@
-"""The greedy k-vertex-connected graph (Yang, 2006)."""
+"""The greedy k-vertex-connected graph, k-VC (Yang, 2006).
 
-import threading
+The published method goes through all pairs by rising length, and adds a pair as an edge if its ends have fewer than k
+internally vertex-disjoint paths over the edges so far. Ours gives the same graph, and rests on one fact:
+
+    A pair that was refused has k paths already, so no cut of fewer than k vertices separates its ends. Putting it
+    into the graph would therefore not change which later pairs have k paths.
+
+So a pair is an edge exactly if it lacks k paths over the earlier pairs of *any* set that holds all the edges. No
+decision waits for another, and the build has two steps.
+
+1. `candidates` finds such a set, of about 1.2·k·n *candidates*, without flows and without looking at all pairs.
+2. Each candidate is decided alone, by `vertex_flow.lacks_paths` over the candidates before it. On a long curve, where
+   those searches run far, `curves` decides many at once.
+
+`updater` keeps the graph under inserts and deletes.
+"""
 
 import numpy as np
 
-from graphmanifold._algorithms.vertex_flow import Flow, empty_flow, lacks_paths
+from graphmanifold._algorithms.vertex_flow import FlowPerThread, VertexFlow, lacks_paths
 from graphmanifold._core import Arcs
 from graphmanifold._core.csr import CSR
 from graphmanifold._core.difference import Edges
@@ -12,24 +26,47 @@ from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._runtime.jit import int32, kernel
 from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search import Points
-from graphmanifold.builders._updating import Updater
-from graphmanifold.builders._updating.links import network_of
-from graphmanifold.builders.base import Builder
+from graphmanifold.builders.base import Builder, built_in
 from graphmanifold.builders.vertex_connected.candidates import candidate_edges
-from graphmanifold.builders.vertex_connected.curves import lack_paths_along, ranks_along
+from graphmanifold.builders.vertex_connected.curves import (
+    breadth_first_ranks,
+    decide_along_curve,
+    is_long_curve,
+    numbered_graph,
+    segment_size,
+)
 from graphmanifold.builders.vertex_connected.updater import ConnectedUpdater
 
+_ROWS_PER_CHUNK = 256
 
+
+@built_in(updater=ConnectedUpdater)
 class KVertexConnected(Builder, stored_name="KVertexConnected"):
-    """Take all pairs in order, and add each whose ends do not yet have k internally vertex-disjoint paths.
+    """The greedy graph that stays connected when any k − 1 points are removed.
 
-    With more than k points the graph is k-vertex-connected, whatever the data: it stays connected when any k − 1
-    points are removed. The time is nearly linear on surfaces and clouds, and about n^1.5 on a long curve. A curve
-    that is joined to a large surface or cloud can take time quadratic in its own number of points.
+    Take all pairs by rising length, and add each whose ends do not yet have k internally vertex-disjoint paths. With
+    more than k points the graph is k-vertex-connected, whatever the data. With at most k + 1 it is complete.
 
     Parameters
     ----------
-    k : int
+    k : int, default=3
+        The number of disjoint paths between any two points, at least 1. With 1, the graph is the minimum spanning
+        tree. Any other value than a positive integer raises an `InputError` when the graph is built.
+
+    See Also
+    --------
+    KMST : A k-edge-connected graph, which is quicker to build.
+    vertex_connectivity : The connectivity of any graph.
+
+    Notes
+    -----
+    The time is nearly linear on surfaces and clouds, and about n^1.5 on a long curve. A curve that is joined to a
+    large surface or cloud can take time quadratic in its own number of points.
+
+    References
+    ----------
+    .. [1] L. Yang, "Building k-connected neighborhood graphs for isometric data embedding", IEEE Transactions on
+       Pattern Analysis and Machine Intelligence 28(5), 2006.
 
     Examples
     --------
@@ -43,49 +80,100 @@ class KVertexConnected(Builder, stored_name="KVertexConnected"):
         self.k = k
 
     def build(self, points: Points) -> Arcs:
-        n, k = len(points), check_integer("k", self.k)
+        """Find the edges among some points.
+
+        Parameters
+        ----------
+        points : Points
+            The points, with their metric.
+
+        Returns
+        -------
+        Arcs
+            Both arcs of each edge.
+
+        Raises
+        ------
+        InputError
+            If `k` is not a positive integer.
+
+        Examples
+        --------
+        A graph calls this method when it is made.
+
+        >>> import graphmanifold as gm
+        >>> gm.NeighborhoodGraph([[0], [1], [3]], gm.KVertexConnected(1)).edges()[:2]
+        (array([0, 1]), array([1, 2]))
+        """
+        n = len(points)
+        k = check_integer("k", self.k)
         if n <= k + 1:
             return Arcs.from_lists(*points.nearest(k))
         candidates = candidate_edges(points, k)
-        needed = _lack_paths(candidates, k, points.order)
-        return Arcs.from_edges(n, *(column[needed] for column in candidates))
-
-    def updater(self) -> type[Updater]:
-        return ConnectedUpdater
+        is_edge = decide_candidates(candidates, k, points.order)
+        return Arcs.from_edges(n, candidates.u[is_edge], candidates.v[is_edge], candidates.lengths[is_edge])
 
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
-        """The k nearest: the edges that the query would get for certain, and no others."""
+        """Join each query to its k nearest points: the edges that an insert would give it for certain.
+
+        Parameters
+        ----------
+        points : Points
+            The points of the graph.
+        arcs : Arcs
+            The arcs of the graph. This builder does not need them.
+        queries : Points
+            The new points, which do not join the graph.
+
+        Returns
+        -------
+        Arcs
+            One row for each query, with rows of `points` as its targets.
+
+        Examples
+        --------
+        An embedder calls this method to place new points.
+
+        >>> import graphmanifold as gm
+        >>> X, _ = gm.datasets.s_curve(100)
+        >>> isomap = gm.Isomap().fit(gm.NeighborhoodGraph(X[:98], gm.KVertexConnected(5)))
+        >>> isomap.transform(X[98:]).shape
+        (2, 2)
+        """
         return Arcs.from_lists(*points.nearest_to(queries, self.k))
 
 
-def _lack_paths(candidates: Edges, k: int, order: np.ndarray) -> np.ndarray:
-    """Whether each candidate's ends have fewer than k disjoint paths over the earlier candidates.
+def decide_candidates(candidates: Edges, k: int, order: np.ndarray) -> np.ndarray:
+    """Whether each candidate is an edge: whether its ends have fewer than k disjoint paths over the earlier ones.
 
-    That is so exactly if they have fewer over the earlier *edges*, so each is decided alone: on threads, and in an
-    order that keeps near points together.
+    The vertices are renumbered by `order`, which keeps near points together in memory.
     """
-    n, m, places = len(order), len(candidates.u), np.argsort(order)
-    arcs = Arcs.from_edges(n, places[candidates.u], places[candidates.v], np.arange(m, dtype=float))
-    ranks, stretch = ranks_along(arcs)[places], int(3 * n**0.5)
-    u, v = ranks[candidates.u], ranks[candidates.v]
-    if n >= 2000 and 16 * np.median(np.abs(u - v)) <= stretch:  # long and thin: a stretch is many edges long
-        return lack_paths_along(n, np.array([u, v]), k, stretch)
-    network, needed, scratch = network_of(arcs), np.zeros(m, bool), threading.local()
-    del arcs, u, v
+    n = len(order)
+    places = np.argsort(order)
+    graph = numbered_graph(n, places[candidates.u], places[candidates.v], np.arange(len(candidates.u), dtype=float))
+
+    ranks = breadth_first_ranks(graph)[places]
+    ends = np.array([ranks[candidates.u], ranks[candidates.v]])
+    if is_long_curve(n, ends):
+        return decide_along_curve(n, ends, k, segment_size(n))
+    del ends
+
+    is_edge = np.zeros(len(candidates.u), bool)
+    per_thread = FlowPerThread(n)
 
     def work(start: int, stop: int) -> None:
-        scratch.flow = scratch.flow if hasattr(scratch, "flow") else empty_flow(n)
-        _decide(network, start, stop, k, scratch.flow, needed)
+        _decide_rows(graph, start, stop, k, per_thread.flow, is_edge)
 
-    run_chunks(work, n, 256, "Testing candidates")
-    return needed
+    run_chunks(work, n, _ROWS_PER_CHUNK, "Testing candidates")
+    return is_edge
 
 
 @kernel
-def _decide(network: CSR, start: int, stop: int, k: int, flow: Flow, needed: np.ndarray) -> None:
-    """Here the length of a candidate is its number."""
+def _decide_rows(graph: CSR, start: int, stop: int, k: int, flow: VertexFlow, is_edge: np.ndarray) -> None:
+    """Decide the candidates of a `numbered_graph` whose smaller end is in a range of rows."""
     for u in range(start, stop):
-        for arc in range(network.starts[u], network.stops[u]):
-            v, number = network.targets[arc], network.lengths[arc]
+        for arc in range(graph.starts[u], graph.stops[u]):
+            v = graph.targets[arc]
+            number = graph.lengths[arc]
             if u < v:
-                needed[int(number)] = lacks_paths(network, int32(u), v, number, k, flow)
+                is_edge[int(number)] = lacks_paths(graph, int32(u), v, number, k, flow)

@@ -1,188 +1,294 @@
-"""Kruskal's order over the pairs whose ends are in different blocks, without looking at all pairs.
+"""The pairs in Kruskal's order, for `groups`, without looking at all pairs.
 
-Each point buffers its nearest points of other blocks, and a heap holds each point's next pair. When a buffer is
-spent, the walk pauses, and the buffers that expire soonest are refilled in one search. The points of one giant block
-park instead, since the other end supplies their pairs.
+It is a lazy multiway merge, as in Bentley and Friedman's spanning tree (1978). Each point has a *buffer* of its nearest
+points in other groups, and a heap holds each point's next pair. The least on the heap is the next of all pairs, as long
+as every point is on the heap. Ours differs in two ways.
+
+- When a buffer is spent, the merge pauses, and all the buffers that will be spent soon are refilled in one search.
+- The points of one *giant* group stay off the heap. A pair that leaves that group is supplied by its other end.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from graphmanifold._algorithms.union_find import find_root
+from graphmanifold._algorithms.union_find import find_all_roots, find_root
 from graphmanifold._core.difference import Edges
 from graphmanifold._core.order import NO_NEIGHBOR
 from graphmanifold._runtime.heap import pop, push
 from graphmanifold._runtime.jit import int64, kernel
 from graphmanifold._runtime.progress import progress
 from graphmanifold._search import Points
-from graphmanifold.builders.vertex_connected.blocks import Blocks, Links, offer, singletons
+from graphmanifold.builders.vertex_connected.groups import Candidates, Groups, offer
 
-_HEAP, _LINKS, _GIANT, _PAIR, _MERGED, _WAKING = range(6)
-_DONE, _STARVED, _BUSY = range(3)
-_PARKED, _WAITING, _QUEUED = range(3)
+# These change the time, and never the candidates.
+_PAIRS_PER_CALL = 2**18
+"""After this many pairs, progress is shown and Ctrl-C is heard."""
+_LEAST_GIANT = 64
+"""The first group of this size becomes the giant. Smaller ones would displace each other too often."""
+_REFILL_SHARE = 32
+_LEAST_REFILL = 128
+"""A refill serves one in `_REFILL_SHARE` of the points outside the giant, and at least this many."""
+_RADIUS_FACTOR = 4
+"""A refill looks no further than this many times the present length, which spares a tree the far clusters."""
+
+_NO_GIANT = -1
+_ROW_BITS = 31
+_ROW_MASK = 2**_ROW_BITS - 1
+
+# Why `_take_pairs` returned.
+_DONE, _NEEDS_REFILL, _PAUSED = range(3)
+# A point is off the heap since it is in the giant; or waits for a refill; or is on the heap, if it has any pair left.
+_IN_GIANT, _WAITING, _QUEUED = range(3)
+
+_STATE_FIELDS = [
+    ("heap_size", np.int64),
+    ("n_candidates", np.int64),
+    ("n_merges", np.int64),
+    ("n_refilled", np.int64),
+    ("giant", np.int64),  # its root
+    ("last_length", np.float64),  # of the last pair that was taken
+    ("last_pair", np.int64),  # its code: the smaller row, then the larger
+    ("n_entries", np.int64),  # the part of the buffers' arrays that is in use
+]
+_STATE = np.dtype((np.record, _STATE_FIELDS))
 
 
-class _Walk(NamedTuple):
-    rows: np.ndarray
+class _PairQueue(NamedTuple):
+    """The buffers, and the heap over them. Point i has yet to offer the entries ``cursors[i]:stops[i]``.
+
+    A buffer that a radius cut short ends in `NO_NEIGHBOR`, at the length of that radius.
+    """
+
+    targets: np.ndarray
     lengths: np.ndarray
-    """All buffers. One that a radius cut short ends in `NO_NEIGHBOR` at that radius."""
     cursors: np.ndarray
     stops: np.ndarray
     status: np.ndarray
-    keys: np.ndarray
-    items: np.ndarray
-    """The heap: a length, and the bits of (smaller row, larger row, whether the larger is the point that offers)."""
-    waking: np.ndarray
-    """The points that wait to enter the heap."""
-    state: np.ndarray
-    now: np.ndarray
-    """The length of the last pair."""
+    heap_keys: np.ndarray
+    """Lengths."""
+    heap_items: np.ndarray
+    """A pair's code, and then one bit: whether the point that offers it is the second in the code."""
+    refilled: np.ndarray
+    """The points that enter the heap when the merge goes on."""
+    state: np.record
+    """The scalars of `_STATE_FIELDS`, in a record so that kernels can change them."""
 
 
 def candidate_edges(points: Points, k: int) -> Edges:
     """Pairs, in their order, among which are all the edges of the greedy k-vertex-connected graph."""
     n = len(points)
+    # Without a tree each search reads all points, so wide buffers and few refills are cheaper.
     nearest = points.nearest(3 * k + 5 if points.has_tree else 6 * k + 24)
-    widths, blocks = np.full(n, nearest.rows.shape[1]), singletons(n, k)
-    starts, status, rows = np.arange(n) * widths, np.full(n, _WAITING, np.int8), np.arange(n, dtype=np.int32)
-    heap, state = (np.empty(n + 1), np.empty(n + 1, np.int64)), np.array([0, 0, -1, -1, 0, n])
-    buffers = nearest.rows.ravel(), nearest.lengths.ravel(), starts, starts + widths
-    walk, links = _Walk(*buffers, status, *heap, rows, state, np.zeros(1)), _links(0)
-    used = len(walk.rows)
+    widths = np.full(n, nearest.rows.shape[1])
+    queue = _first_queue(nearest.rows, nearest.lengths)
+    state = queue.state
+    groups = Groups.singletons(n, k)
+    candidates = Candidates.with_room(0)
+    outcome = _PAUSED
     with progress("Finding candidates", n - 1) as advance:
-        while True:
-            if 4 * state[_LINKS] >= 3 * len(links.lengths):
-                links = Links(*map(np.concatenate, zip(links, _links(len(links.lengths) + 2 * k * n), strict=True)))
-            outcome = _advance(walk, blocks, links)
-            advance(int(state[_MERGED]) - advance(0))
-            if outcome == _DONE:
-                count = state[_LINKS]
-                return Edges(links.points[: 2 * count : 2], links.points[1 : 2 * count : 2], links.lengths[:count])
-            if outcome == _STARVED:
-                walk, used = _refill(points, walk, used, blocks, widths)
+        while outcome != _DONE:
+            if outcome == _NEEDS_REFILL:
+                queue = _refill(points, queue, groups, widths)
+            room = len(candidates.lengths)
+            if state.n_candidates >= 0.75 * room:
+                candidates = candidates.grown(room + 2 * k * n)
+            merges_before = state.n_merges
+            outcome = _take_pairs(queue, groups, candidates)
+            advance(int(state.n_merges - merges_before))
+    ends = candidates.points[: 2 * state.n_candidates]
+    return Edges(ends[0::2], ends[1::2], candidates.lengths[: state.n_candidates])
 
 
-def _links(room: int) -> Links:
-    return Links(np.empty(2 * room, np.int32), np.empty(2 * room, np.int32), np.empty(room))
+def _first_queue(targets: np.ndarray, lengths: np.ndarray) -> _PairQueue:
+    """Each point's buffer is its row of some neighbour lists, and is about to enter the heap."""
+    n, width = targets.shape
+    state = np.zeros(1, _STATE)[0]
+    state.n_refilled = n
+    state.giant = _NO_GIANT
+    state.last_pair = -1
+    state.n_entries = n * width
+    starts = np.arange(n) * width
+    return _PairQueue(
+        targets=targets.ravel(),
+        lengths=lengths.ravel(),
+        cursors=starts,
+        stops=starts + width,
+        status=np.full(n, _WAITING, np.int8),
+        heap_keys=np.empty(n + 1),
+        heap_items=np.empty(n + 1, np.int64),
+        refilled=np.arange(n, dtype=np.int32),
+        state=state,
+    )
 
 
-def _refill(points: Points, walk: _Walk, used: int, blocks: Blocks, widths: np.ndarray) -> tuple[_Walk, int]:
-    """New buffers for the waiting points, and for those that will wait soonest."""
-    n, now, labels = len(points), walk.now[0], np.empty(len(points), np.int32)
-    _label(blocks.parents, labels)
-    outside = np.flatnonzero(labels != walk.state[_GIANT])
-    horizons = np.where(walk.status[outside] == _QUEUED, walk.lengths[walk.stops[outside] - 1], -1)
-    place = min(max(len(outside) // 32, 127), len(outside) - 1)
-    rows = outside[(horizons <= max(np.partition(horizons, place)[place], now)) & (horizons < np.inf)]
-    # A buffer also lists the earlier pairs that did not merge. Where they fill half of it, it must grow.
-    while len(rows):
+def _refill(points: Points, queue: _PairQueue, groups: Groups, widths: np.ndarray) -> _PairQueue:
+    """Search new buffers for the waiting points, and for those that will wait soonest. `widths` may grow."""
+    roots = np.empty(len(points), np.int32)
+    find_all_roots(groups.parents, roots)
+    outside = np.flatnonzero(roots != queue.state.giant)
+    last_length = queue.state.last_length
+    radius = _RADIUS_FACTOR * last_length if points.has_tree and last_length > 0 else np.inf
+
+    rows = _soonest_spent(queue, outside)
+    while len(rows):  # one search for each width
         width = widths[rows].min()
-        batch, rows = rows[widths[rows] == width], rows[widths[rows] > width]
-        radius = 4 * now if points.has_tree and now > 0 else np.inf
-        found = points.nearest_other(batch, int(width), labels, radius)
-        is_cramped = (found.lengths[:, width // 2] <= now) & (found.rows[:, -1] != NO_NEIGHBOR)
-        widths[batch[is_cramped]] = min(2 * width, n)
+        batch = rows[widths[rows] == width]
+        rows = rows[widths[rows] > width]
+        found = points.nearest_other(batch, int(width), roots, radius)
+        # A buffer also lists the earlier pairs that did not merge. Where they fill half of it, it must grow.
+        is_too_narrow = (found.lengths[:, width // 2] <= last_length) & (found.rows[:, -1] != NO_NEIGHBOR)
+        widths[batch[is_too_narrow]] = min(2 * width, len(points))
         # A queued point keeps its buffer unless the new one reaches further.
-        is_better = (walk.status[batch] != _QUEUED) | (found.lengths[:, -1] > walk.lengths[walk.stops[batch] - 1])
-        batch, listed = batch[is_better], found.rows[is_better]
-        keep = np.c_[np.ones(len(batch), bool), listed[:, :-1] != NO_NEIGHBOR]
-        sizes = keep.sum(axis=1)
-        if used + sizes.sum() > len(walk.rows):
-            walk, used = _compacted(walk, int(sizes.sum()))
-        span = slice(used, used := used + int(sizes.sum()))
-        walk.rows[span], walk.lengths[span] = listed[keep], found.lengths[is_better][keep]
-        walk.stops[batch] = span.start + np.cumsum(sizes)
-        walk.cursors[batch] = walk.stops[batch] - sizes
-    waking = outside[walk.status[outside] != _QUEUED]
-    waking = waking[walk.cursors[waking] < walk.stops[waking]]
-    walk.waking[: len(waking)], walk.state[_WAKING] = waking, len(waking)
-    return walk, used
+        reaches_further = found.lengths[:, -1] > queue.lengths[queue.stops[batch] - 1]
+        is_better = reaches_further | (queue.status[batch] != _QUEUED)
+        queue = _with_buffers(queue, batch[is_better], found.rows[is_better], found.lengths[is_better])
+
+    refilled = outside[queue.status[outside] != _QUEUED]
+    refilled = refilled[queue.cursors[refilled] < queue.stops[refilled]]
+    queue.refilled[: len(refilled)] = refilled
+    queue.state.n_refilled = len(refilled)
+    return queue
 
 
-def _compacted(walk: _Walk, needed: int) -> tuple[_Walk, int]:
-    """Only what is still to be read, and each buffer's last entry, with room to spare."""
-    firsts = np.minimum(walk.cursors, walk.stops - 1)
-    stops = np.cumsum(sizes := walk.stops - firsts)
-    places = np.arange(stops[-1]) + np.repeat(walk.stops - stops, sizes)
-    room = needed + len(places) // 2 + 4 * len(sizes)
-    rows, lengths = (np.concatenate([old[places], np.empty(room, old.dtype)]) for old in (walk.rows, walk.lengths))
-    return walk._replace(rows=rows, lengths=lengths, cursors=walk.cursors + stops - walk.stops, stops=stops), len(
-        places
+def _soonest_spent(queue: _PairQueue, rows: np.ndarray) -> np.ndarray:
+    """Those of some rows that are off the heap, and those whose buffers end at the least lengths."""
+    spent_at = np.where(queue.status[rows] == _QUEUED, queue.lengths[queue.stops[rows] - 1], -np.inf)
+    rank = max(len(rows) // _REFILL_SHARE, _LEAST_REFILL - 1)
+    rank = min(rank, len(rows) - 1)
+    threshold = max(np.partition(spent_at, rank)[rank], queue.state.last_length)
+    return rows[(spent_at <= threshold) & (spent_at < np.inf)]
+
+
+def _with_buffers(queue: _PairQueue, rows: np.ndarray, targets: np.ndarray, lengths: np.ndarray) -> _PairQueue:
+    """Append some neighbour lists as the new buffers of some rows, each up to its first `NO_NEIGHBOR`."""
+    is_kept = np.ones(targets.shape, bool)
+    is_kept[:, 1:] = targets[:, :-1] != NO_NEIGHBOR
+    sizes = is_kept.sum(axis=1)
+    n_new = int(sizes.sum())
+    if queue.state.n_entries + n_new > len(queue.targets):
+        queue = _compacted(queue, n_new)
+    start = queue.state.n_entries
+    queue.targets[start : start + n_new] = targets[is_kept]
+    queue.lengths[start : start + n_new] = lengths[is_kept]
+    queue.stops[rows] = start + np.cumsum(sizes)
+    queue.cursors[rows] = queue.stops[rows] - sizes
+    queue.state.n_entries = start + n_new
+    return queue
+
+
+def _compacted(queue: _PairQueue, n_new: int) -> _PairQueue:
+    """Only what is still to be read, and each buffer's last entry, with room for `n_new` more and to spare."""
+    sizes = queue.stops - np.minimum(queue.cursors, queue.stops - 1)
+    stops = np.cumsum(sizes)
+    shifts = queue.stops - stops
+    kept = np.arange(stops[-1]) + np.repeat(shifts, sizes)
+    room = n_new + len(kept) // 2 + 4 * len(sizes)
+    queue.state.n_entries = len(kept)
+    return queue._replace(
+        targets=np.concatenate([queue.targets[kept], np.empty(room, queue.targets.dtype)]),
+        lengths=np.concatenate([queue.lengths[kept], np.empty(room)]),
+        cursors=queue.cursors - shifts,
+        stops=stops,
     )
 
 
 @kernel
-def _label(parents: np.ndarray, labels: np.ndarray) -> None:
-    for i in range(len(labels)):
-        labels[i] = find_root(parents, i)
+def _take_pairs(queue: _PairQueue, groups: Groups, candidates: Candidates) -> int:
+    """Offer pairs in order, until one group is left, a buffer outside the giant is spent, or it is time to pause.
 
-
-@kernel(inline=True)
-def _enqueue(walk: _Walk, blocks: Blocks, i: int) -> bool:
-    """Put a point's next pair on the heap. Return False if it has none and may not park.
-
-    Pairs that are past or inside its block are skipped, except the last: when that comes up, the buffer is spent.
+    While `is_complete`, every point outside the giant has its next pair on the heap, so the least is the next of all.
     """
-    own, state = find_root(blocks.parents, i), walk.state
-    if own == state[_GIANT]:
-        walk.status[i] = _PARKED
-        return True
-    for place in range(walk.cursors[i], walk.stops[i]):
-        j, length = int64(walk.rows[place]), walk.lengths[place]
-        pair = min(i, j) << 31 | max(i, j)
-        if j == NO_NEIGHBOR:
-            pair = j << 31 | i  # after every real pair of that length
-        if length < walk.now[0] or (length == walk.now[0] and pair <= state[_PAIR] and j != NO_NEIGHBOR):
-            continue
-        if length < np.inf and (j == NO_NEIGHBOR or place == walk.stops[i] - 1 or find_root(blocks.parents, j) != own):
-            item = pair << 1 | (i > j or j == NO_NEIGHBOR)
-            state[_HEAP] = push(walk.keys, walk.items, state[_HEAP], length, item)
-            walk.cursors[i], walk.status[i] = place, _QUEUED
-            return True
-    is_final = walk.lengths[walk.stops[i] - 1] == np.inf
-    walk.cursors[i], walk.status[i] = walk.stops[i], _QUEUED if is_final else _WAITING
-    return is_final
+    state = queue.state
+    is_complete = True
+    for point in queue.refilled[: state.n_refilled]:
+        is_complete &= _push_next_pair(queue, groups, int64(point))
+    state.n_refilled = 0
 
-
-@kernel
-def _advance(walk: _Walk, blocks: Blocks, links: Links) -> int:
-    """Take pairs in order, until one block is left, a buffer outside the giant is spent, or it is time to report."""
-    state, is_fed = walk.state, True
-    for i in walk.waking[: state[_WAKING]]:
-        is_fed &= _enqueue(walk, blocks, int64(i))
-    state[_WAKING] = 0
-    for _ in range(2**18):
-        if state[_MERGED] == len(walk.status) - 1 or (is_fed and not state[_HEAP]):
+    for _ in range(_PAIRS_PER_CALL):
+        is_one_group = state.n_merges == len(queue.status) - 1
+        if is_one_group or (is_complete and state.heap_size == 0):
             return _DONE
-        if not is_fed:
-            return _STARVED
-        if state[_LINKS] == len(links.lengths):
+        if not is_complete:
+            return _NEEDS_REFILL
+        if state.n_candidates == len(candidates.lengths):
             break
-        length, item = walk.keys[0], walk.items[0]
-        state[_HEAP], pair = pop(walk.keys, walk.items, state[_HEAP]), item >> 1
-        u, v = pair >> 31, pair & NO_NEIGHBOR
-        i = v if item & 1 else u
-        if u == NO_NEIGHBOR and walk.lengths[walk.stops[i] - 1] == length:
-            walk.cursors[i] = walk.stops[i]
-        is_new = length > walk.now[0] or pair > state[_PAIR]
-        walk.now[0], state[_PAIR] = length, pair
-        if u != NO_NEIGHBOR and is_new and find_root(blocks.parents, u) != find_root(blocks.parents, v):
-            state[_LINKS] = offer(blocks, links, state[_LINKS], u, v, length)
-            is_fed = _note_merge(walk, blocks, u, v)
-        is_fed &= _enqueue(walk, blocks, i)
-    return _BUSY if is_fed else _STARVED
+
+        length = queue.heap_keys[0]
+        item = queue.heap_items[0]
+        state.heap_size = pop(queue.heap_keys, queue.heap_items, state.heap_size)
+        pair = item >> 1
+        u, v = pair >> _ROW_BITS, pair & _ROW_MASK
+        point = v if item & 1 else u
+        is_new = length > state.last_length or pair > state.last_pair  # both ends may offer a pair
+        state.last_length = length
+        state.last_pair = pair
+
+        if u == NO_NEIGHBOR:  # the radius of a buffer is reached, which spends it unless it was replaced meanwhile
+            if queue.lengths[queue.stops[point] - 1] == length:
+                queue.cursors[point] = queue.stops[point]
+        elif is_new and find_root(groups.parents, u) != find_root(groups.parents, v):
+            state.n_candidates = offer(groups, candidates, state.n_candidates, u, v, length)
+            root = find_root(groups.parents, u)
+            if root == find_root(groups.parents, v):
+                state.n_merges += 1
+                is_displaced = _update_giant(queue, groups, root)
+                is_complete = not is_displaced  # the points of the old giant need buffers again
+        is_complete &= _push_next_pair(queue, groups, point)
+    return _PAUSED if is_complete else _NEEDS_REFILL
 
 
 @kernel(inline=True)
-def _note_merge(walk: _Walk, blocks: Blocks, u: int, v: int) -> bool:
-    """A block twice the giant's size takes its place. Return False if so, since the old giant's points must wake."""
-    root, state = find_root(blocks.parents, u), walk.state
-    if root != find_root(blocks.parents, v):
+def _push_next_pair(queue: _PairQueue, groups: Groups, point: int) -> bool:
+    """Put a point's next pair on the heap. Return False if its buffer is spent, and it must wait for a refill.
+
+    Pairs inside its group are skipped, except the buffer's last. The refill can wait until the merge has come to that.
+    """
+    state = queue.state
+    own_group = find_root(groups.parents, point)
+    if own_group == state.giant:
+        queue.status[point] = _IN_GIANT
         return True
-    state[_MERGED] += 1
-    giant = state[_GIANT] = -1 if state[_GIANT] < 0 else find_root(blocks.parents, state[_GIANT])
-    if blocks.sizes[root] < (64 if giant < 0 else 2 * blocks.sizes[giant]):
-        return True
-    state[_GIANT] = root
-    return giant < 0
+
+    last_place = queue.stops[point] - 1
+    for place in range(queue.cursors[point], queue.stops[point]):
+        other = int64(queue.targets[place])
+        length = queue.lengths[place]
+        is_radius = other == NO_NEIGHBOR
+        pair = min(point, other) << _ROW_BITS | max(point, other)
+        if is_radius:
+            pair = other << _ROW_BITS | point  # after every real pair of that length
+        if length < state.last_length or length == np.inf:
+            continue
+        if length == state.last_length and pair <= state.last_pair and not is_radius:
+            continue
+        if is_radius or place == last_place or find_root(groups.parents, other) != own_group:
+            is_second = is_radius or point > other
+            item = pair << 1 | is_second
+            state.heap_size = push(queue.heap_keys, queue.heap_items, state.heap_size, length, item)
+            queue.cursors[point] = place
+            queue.status[point] = _QUEUED
+            return True
+
+    has_seen_all = queue.lengths[last_place] == np.inf
+    queue.cursors[point] = queue.stops[point]
+    queue.status[point] = _QUEUED if has_seen_all else _WAITING
+    return has_seen_all
+
+
+@kernel(inline=True)
+def _update_giant(queue: _PairQueue, groups: Groups, root: int) -> bool:
+    """After a merge into `root`: return whether that group has displaced a giant.
+
+    It must be twice as large for that, so it happens at most log n times.
+    """
+    state = queue.state
+    if state.giant == _NO_GIANT:
+        if groups.sizes[root] >= _LEAST_GIANT:
+            state.giant = root
+        return False
+    state.giant = find_root(groups.parents, state.giant)
+    if groups.sizes[root] < 2 * groups.sizes[state.giant]:
+        return False
+    state.giant = root
+    return True

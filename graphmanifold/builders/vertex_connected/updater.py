@@ -1,222 +1,246 @@
 """`KVertexConnected` under change.
 
-A pair is an edge exactly if its ends have fewer than k disjoint paths among all earlier pairs. So an insert adds only
-edges of the new point, and a delete removes only edges of the old one. Each edge keeps a *witness*: one side of a cut
-that parts its ends. A new point can make the edge needless only by an earlier edge into that side.
+A pair is an edge exactly if its ends have fewer than k disjoint paths among all earlier pairs. A new point gives the
+other pairs more paths, and a deleted one fewer. So:
+
+- An insert adds only edges of the new point. It may make other edges needless, and `witnesses` tells which.
+- A delete removes only edges of the old point. It may call for other edges, and `deletion` tells where.
+
+Each pair in doubt is then decided as in a build, by `lacks_paths`. The result always equals a fresh build, and
+the updater asks for one where that is the cheaper.
 """
 
 from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from graphmanifold._algorithms.vertex_flow import SPENT_SIDE, SPENT_SIZE, Flow, empty_flow, lacks_paths
+from graphmanifold._algorithms.vertex_flow import VertexFlow, empty_flow, exhausted_side, lacks_paths
 from graphmanifold._core import Arcs
 from graphmanifold._core.csr import CSR
-from graphmanifold._runtime.jit import int32, kernel
-from graphmanifold._runtime.threads import run_chunks
+from graphmanifold._costs import updates
+from graphmanifold._runtime.jit import kernel
 from graphmanifold._search.dynamic import DynamicPoints
 from graphmanifold.builders._updating import Links, RebuildNeeded, Updater
 from graphmanifold.builders._updating.updater import slots_of
-from graphmanifold.builders.vertex_connected.repair import find_suspects
+from graphmanifold.builders.vertex_connected.deletion import DeletedPoint, find_affected
+from graphmanifold.builders.vertex_connected.witnesses import Witnesses, edge_codes, edge_ends, find_witnesses
 
-_WITNESSES = 200
-"""The most witness entries for each edge, on average. Beyond that, as on a long curve, changes are rebuilt."""
+# Beyond each of these limits, building afresh is cheaper. None changes the graph.
 _BUDGET = 25
-"""The arcs that a delete may scan, for each point of the graph and each of k², before a rebuild is cheaper."""
-_MOST_AROUND, _MOST_ADOPTED = 64, 1000
-"""The edges that a deleted point may have, and that a build may add, before starting afresh is cheaper."""
+"""The arcs that a delete may scan, for each point of the graph and each of k²."""
+_MOST_DEGREE = 64
+"""The edges of a deleted point. Each two of them are searched."""
+_AFFECTED_SHARE = 8
+_LEAST_AFFECTED = 500
+"""A delete may affect one in `_AFFECTED_SHARE` of the points, or this many if that is more."""
+_MOST_PAIRS = 8
+"""The pairs that a delete may put in doubt, for each point of the graph and each of k."""
+_MOST_ADOPTED = 1000
+"""The new edges that are taken over from a build."""
+_LEAST_POINTS = 1000
+"""A smaller graph gets the budgets of this many points."""
+
+_TESTED_AT_ONCE = 128
+"""So few pairs of a new point are quicker to test than to prune."""
+_SLOTS_PER_SEARCH = 64
+_NO_LIMIT = 2**62
 
 
 class ConnectedUpdater(Updater):
-    worthwhile = 1 / 1000
+    """Keeps the greedy k-vertex-connected graph of some dynamic points."""
+
+    worthwhile = updates.K_VERTEX_CONNECTED_BATCH
 
     def __init__(self, builder: Any, live: DynamicPoints, arcs: Arcs) -> None:
-        self.builder, self.live, self.k, self.links = builder, live, int(builder.k), Links(arcs)
-        self.longest, self.flow = float(arcs.lengths.max(initial=0)), empty_flow(len(live))
-        self.witnesses: sparse.csr_array | None = None
-        """For each point, the edges (as keys) whose witness held it at the first insert."""
-        self.later_witnesses: defaultdict[int, dict[int, int]] = defaultdict(dict)
-        """For each point, edges with the serial number of the witness that holds it."""
-        self.serials: dict[int, int] = {}
+        self.builder = builder
+        self.k = int(builder.k)
+        self.dynamic = live
+        self.links = Links(arcs)
+        self.flow = empty_flow(len(live))
+        self.longest = float(arcs.lengths.max(initial=0))
+        """No edge is longer."""
+        self.witnesses: Witnesses | None = None
+        """Found at the first insert, since deletes do not need them."""
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
+        """Remove and add some slots, one at a time. Return the slots whose arcs may differ."""
         degrees = self.links.network.stops[removed] - self.links.network.starts[removed]
-        if self.live.living - len(removed) <= self.k + 1 or degrees.max(initial=0) > _MOST_AROUND:
+        becomes_complete = self.dynamic.living - len(removed) <= self.k + 1
+        if becomes_complete or degrees.max(initial=0) > _MOST_DEGREE:
             raise RebuildNeeded
-        self.links.admit(len(self.live))
-        if len(self.flow.used) < len(self.live):
-            self.flow = empty_flow(len(self.links.network.starts))
+        self.links.admit(len(self.dynamic))
+        if len(self.flow.next_used) < len(self.dynamic):
+            self.flow = empty_flow(self.links.network.n_rows)
         try:
             for slot in removed.tolist():
                 self._delete(slot)
         except RebuildNeeded:
-            self._delete_by_building(removed[self.live.is_alive(removed)])
+            self._delete_by_building(removed[self.dynamic.is_alive(removed)])
         for slot in added.tolist():
             self._insert(slot)
         return self.links.take_touched()
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
+        """One row for each of some slots."""
         return self.links.arcs_of(slots)
 
     def _insert(self, p: int) -> None:
-        own, k = slots_of(p), self.k
-        witnesses = self.witnesses = self._all_witnesses() if self.witnesses is None else self.witnesses
-        self.live.revive(own)
-        _, others, lengths = self.live.near(own, self.longest)
-        if len(others) < k:
-            others, lengths = (column.ravel() for column in self.live.nearest(own, k))
-        # A pair is needless once k earlier neighbours of p are nearer to its other end than p is.
-        detours = np.zeros(len(others), np.int32)
-        while len(others):
-            size = len(others) if len(others) <= 128 else 2 * k
-            first = np.flatnonzero(lengths <= np.partition(lengths, size - 1)[size - 1])
-            first = first[np.lexsort((others[first], lengths[first]))][:size]
-            self._add_needed(np.full(size, p, np.int32), others[first], lengths[first])
-            tested, (others, lengths, detours) = (
-                others[first],
-                (np.delete(a, first) for a in (others, lengths, detours)),
-            )
-            for x in tested if len(others) else ():
-                between = self.live.points.lengths(x, others)
-                detours += (between < lengths) | ((between == lengths) & (x < p))
-                others, lengths, detours = (a[detours < k] for a in (others, lengths, detours))
-        self._drop_needless(p, witnesses)
+        if self.witnesses is None:
+            self.witnesses = self._all_witnesses()
+        self.dynamic.revive(slots_of(p))
+        self._add_edges_of(p)
+        self._drop_needless_edges(p, self.witnesses)
 
-    def _drop_needless(self, p: int, witnesses: sparse.csr_array) -> None:
-        """Test again each edge whose witness p joins to the outside, by edges that are no later than it."""
-        _, around, places = self.links.around(slots_of(p))
-        holders: defaultdict[int, int] = defaultdict(int)  # for an edge, a bit for each neighbour in its witness
-        for rank, x in enumerate(around.tolist()):
-            first = witnesses.data[witnesses.indptr[x] : witnesses.indptr[x + 1]] if x < witnesses.shape[0] else ()
-            for key, serial in (dict.fromkeys(map(int, first), 0) | self.later_witnesses.get(x, {})).items():
-                if serial == self.serials.get(key, 0):
-                    holders[key] |= 1 << rank
-        keys, network = np.fromiter(holders, np.int64), self.links.network
-        u, v = (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
-        found = self.links.find(u, v)
-        lengths, counts = (
-            network.lengths[found],
-            np.searchsorted(network.lengths[places], network.lengths[found], "right"),
-        )
+    def _add_edges_of(self, p: int) -> None:
+        """Test the pairs of a new point, nearest first.
+
+        Past the longest edge the other points are k-connected, so there only its k nearest can be edges. And a pair
+        (p, y) needs no test once k earlier pairs (p, x) have an earlier (x, y), for those are k disjoint paths.
+        """
+        k = self.k
+        _, others, lengths = self.dynamic.near(slots_of(p), self.longest)
+        if len(others) < k:
+            nearest = self.dynamic.nearest(slots_of(p), k)
+            others, lengths = (column.ravel() for column in nearest)
+        n_paths = np.zeros(len(others), np.int32)
+        while len(others):
+            size = len(others) if len(others) <= _TESTED_AT_ONCE else 2 * k
+            first = _earliest(others, lengths, size)
+            tested = others[first]
+            self._add_needed(np.full(size, p, np.int32), tested, lengths[first])
+            if size == len(others):
+                return
+            others, lengths, n_paths = (np.delete(column, first) for column in (others, lengths, n_paths))
+            for x in tested:
+                from_x = self.dynamic.points.lengths(x, others)
+                n_paths += (from_x < lengths) | ((from_x == lengths) & (x < p))
+                is_open = n_paths < k
+                others, lengths, n_paths = (column[is_open] for column in (others, lengths, n_paths))
+
+    def _drop_needless_edges(self, p: int, witnesses: Witnesses) -> None:
+        """Test again each edge whose witness p joins to the outside, by edges that are no longer than it."""
+        graph = self.links.network
+        _, neighbors, own_arcs = self.links.around(slots_of(p))
+        inside: defaultdict[int, int] = defaultdict(int)  # for an edge, a bit for each neighbour in its witness
+        for rank, neighbor in enumerate(neighbors.tolist()):
+            for edge in witnesses.holding(neighbor):
+                inside[edge] |= 1 << rank
+
+        codes = np.fromiter(inside, np.int64)
+        u, v = edge_ends(codes)
+        arcs = self.links.find(u, v)
+        lengths = graph.lengths[arcs]
+        n_earlier = np.searchsorted(graph.lengths[own_arcs], lengths, "right")
+        is_old_edge = (arcs >= 0) & (v != p)  # p has the highest slot
         doubted = []
-        for i in np.flatnonzero((found >= 0) & (v != p)).tolist():
-            key, earlier = int(keys[i]), (1 << int(counts[i])) - 1
-            if holders[key] & earlier == earlier > 0:
-                self.later_witnesses[p][key] = self.serials.get(key, 0)
-            elif holders[key] & earlier:
+        for i in np.flatnonzero(is_old_edge).tolist():
+            edge = int(codes[i])
+            earlier = (1 << int(n_earlier[i])) - 1
+            earlier_inside = inside[edge] & earlier
+            if earlier_inside == 0:  # p is beyond the cut
+                continue
+            if earlier_inside == earlier:  # p is on the witness's side of it
+                witnesses.extend(edge, p)
+            else:
                 doubted.append(i)
-        u, v, keys = u[doubted], v[doubted], keys[doubted]
-        members, edges, is_needed = _witness(network, u, v, lengths[doubted], self.k, self.flow, 2**62)
+
+        u, v, lengths, codes = (column[doubted] for column in (u, v, lengths, codes))
+        members, edges, is_needed = find_witnesses(graph, u, v, lengths, self.k, self.flow, _NO_LIMIT)
         for i in np.flatnonzero(is_needed).tolist():
-            self._remember(int(keys[i]), members[edges == i])
+            witnesses.replace(int(codes[i]), members[edges == i])
         self.links.remove(u[~is_needed], v[~is_needed])
 
     def _delete(self, q: int) -> None:
-        own, k = slots_of(q), self.k
-        ends, around, places = self.links.around(own)
-        reach, budget = self.links.network.lengths[places], _BUDGET * k * k * max(self.live.living, 1000)
-        if len(around) > _MOST_AROUND:
+        """Remove a point, and add the edges that its loss calls for. Raise `RebuildNeeded` if that is too costly."""
+        ends, neighbors, own_arcs = self.links.around(slots_of(q))
+        if len(neighbors) > _MOST_DEGREE:
             raise RebuildNeeded
-        self.live.remove(own)
-        self.links.remove(ends, around)
-        self.later_witnesses.pop(q, None)
-        between = self.live.points.lengths(around[:, None], around)
-        suspects, radii, is_whole = find_suspects(self.links.network, q, around, reach, between, k, self.flow, budget)
-        if not is_whole:
-            raise RebuildNeeded
-        if len(suspects):
-            slots, places = np.unique(suspects, return_inverse=True)
-            if len(slots) > max(self.live.living // 8, 500):
-                raise RebuildNeeded
-            limits = np.zeros(len(slots))
-            np.maximum.at(limits, places, radii)
-            self._repair(slots, limits, float(reach[1]))
+        lengths = self.links.network.lengths[own_arcs]
+        budget = _BUDGET * self.k**2 * max(self.dynamic.living, _LEAST_POINTS)
+        self.dynamic.remove(slots_of(q))
+        self.links.remove(ends, neighbors)
+        if self.witnesses is not None:
+            self.witnesses.forget(q)
 
-    def _delete_by_building(self, slots: np.ndarray) -> None:
-        """Only the new edges of the build are taken over, which spares the next insert finding all witnesses again."""
-        self.live.remove(slots)
-        self.links.remove(*self.links.around(slots)[:2])
-        living = np.flatnonzero(self.live.is_alive(slice(len(self.live)))).astype(np.int32)
-        u, v, lengths = self.builder.build(self.live.points.take(living)).edges()
-        new = np.flatnonzero(self.links.find(living[u], living[v]) < 0)
-        if len(new) > _MOST_ADOPTED:
+        between = self.dynamic.points.lengths(neighbors[:, None], neighbors)
+        deleted = DeletedPoint(q, neighbors, lengths, between)
+        affected, radii, is_finished = find_affected(self.links.network, deleted, self.k, self.flow, budget)
+        if not is_finished:
             raise RebuildNeeded
-        new = new[np.argsort(lengths[new], kind="stable")]
-        self._add_needed(living[u[new]], living[v[new]], lengths[new])
+        if not len(affected):
+            return
+        slots, places = np.unique(affected, return_inverse=True)
+        if len(slots) > max(self.dynamic.living // _AFFECTED_SHARE, _LEAST_AFFECTED):
+            raise RebuildNeeded
+        widest = np.zeros(len(slots))
+        np.maximum.at(widest, places, radii)
+        self._test_pairs_of(slots, widest, least=float(lengths[1]))  # a lost path used two edges of q
 
-    def _repair(self, slots: np.ndarray, limits: np.ndarray, least: float) -> None:
-        """Test the pairs of some points, from a least length up to each point's own limit."""
-        pieces, room = [], 8 * self.k * max(self.live.living, 1000)
-        for some in np.array_split(np.argsort(limits), len(slots) // 64 + 1):
-            u, v, lengths = self.live.near(slots[some], limits[some[-1]])
+    def _test_pairs_of(self, slots: np.ndarray, radii: np.ndarray, least: float) -> None:
+        """Test the pairs of some rising slots, from a least length up to each one's own radius."""
+        room = _MOST_PAIRS * self.k * max(self.dynamic.living, _LEAST_POINTS)
+        pieces = []
+        for batch in np.array_split(np.argsort(radii), len(slots) // _SLOTS_PER_SEARCH + 1):
+            u, v, lengths = self.dynamic.near(slots[batch], radii[batch[-1]])
             room -= len(u)
             if room < 0:
                 raise RebuildNeeded
-            keep = (lengths >= least) & (lengths <= limits[np.searchsorted(slots, u)])
-            pieces.append((u[keep], v[keep], lengths[keep]))
+            is_in_range = (lengths >= least) & (lengths <= radii[np.searchsorted(slots, u)])
+            pieces.append((u[is_in_range], v[is_in_range], lengths[is_in_range]))
         u, v, lengths = map(np.concatenate, zip(*pieces, strict=True))
-        first = np.unique(_keys(u, v), return_index=True)[1]
-        first = first[self.links.find(u[first], v[first]) < 0]
-        first = first[np.argsort(lengths[first], kind="stable")]
-        self._add_needed(u[first], v[first], lengths[first])
+        _, distinct = np.unique(edge_codes(u, v), return_index=True)
+        new = distinct[self.links.find(u[distinct], v[distinct]) < 0]
+        new = new[np.argsort(lengths[new], kind="stable")]
+        self._add_needed(u[new], v[new], lengths[new])
+
+    def _delete_by_building(self, slots: np.ndarray) -> None:
+        """Only the new edges of the build are taken over, which spares the next insert finding all witnesses again."""
+        self.dynamic.remove(slots)
+        ends, neighbors, _ = self.links.around(slots)
+        self.links.remove(ends, neighbors)
+        present = self._present_slots()
+        u, v, lengths = self.builder.build(self.dynamic.points.take(present)).edges()
+        u, v = present[u], present[v]
+        new = np.flatnonzero(self.links.find(u, v) < 0)
+        if len(new) > _MOST_ADOPTED:
+            raise RebuildNeeded
+        new = new[np.argsort(lengths[new], kind="stable")]
+        self._add_needed(u[new], v[new], lengths[new])
 
     def _add_needed(self, u: np.ndarray, v: np.ndarray, lengths: np.ndarray) -> None:
         """Take some pairs in their order, and add each that lacks its paths."""
-        i = 0
-        while (i := _next_needed(self.links.network, u, v, lengths, i, self.k, self.flow)) < len(u):
-            side = self.flow.queues[self.flow.state[SPENT_SIDE], : self.flow.state[SPENT_SIZE]]
-            self._remember(int(_keys(u[i], v[i])), side)
+        i = _next_needed(self.links.network, u, v, lengths, 0, self.k, self.flow)
+        while i < len(u):
+            if self.witnesses is not None:
+                self.witnesses.replace(int(edge_codes(u[i], v[i])), exhausted_side(self.flow))
             self.links.add(u[i], v[i], lengths[i])
-            self.longest, i = max(self.longest, float(lengths[i])), i + 1
+            self.longest = max(self.longest, float(lengths[i]))
+            i = _next_needed(self.links.network, u, v, lengths, i + 1, self.k, self.flow)
 
-    def _remember(self, key: int, members: np.ndarray) -> None:
-        """A new serial number outdates the edge's earlier witness."""
-        if self.witnesses is not None:
-            serial = self.serials[key] = self.serials.get(key, 0) + 1
-            for member in members.tolist():
-                self.later_witnesses[member][key] = serial
+    def _all_witnesses(self) -> Witnesses:
+        graph = self.links.network
+        u, v, arcs = self.links.around(self._present_slots())
+        is_upper = u < v
+        return Witnesses(graph, len(self.dynamic), u[is_upper], v[is_upper], graph.lengths[arcs[is_upper]], self.k)
 
-    def _all_witnesses(self) -> sparse.csr_array:
-        n, network = len(self.live), self.links.network
-        u, v, places = self.links.around(np.flatnonzero(self.live.is_alive(slice(n))).astype(np.int32))
-        u, v, lengths = u[u < v], v[u < v], network.lengths[places[u < v]]
-
-        def work(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-            span, room = slice(start, stop), _WITNESSES * max(stop - start, 1000)
-            members, edges, _ = _witness(network, u[span], v[span], lengths[span], self.k, empty_flow(n), room)
-            if len(members) > room:
-                raise RebuildNeeded
-            return members, _keys(u[span], v[span])[edges]
-
-        members, keys = map(np.concatenate, zip(*run_chunks(work, len(u), 2**15, "Finding cuts"), strict=True))
-        return sparse.csc_array((keys, members, np.arange(len(keys) + 1)), shape=(n, len(keys))).tocsr()
+    def _present_slots(self) -> np.ndarray:
+        return np.flatnonzero(self.dynamic.is_alive(slice(len(self.dynamic)))).astype(np.int32)
 
 
-def _keys(u: np.ndarray, v: np.ndarray) -> np.ndarray:
-    return np.minimum(u, v).astype(np.int64) << 32 | np.maximum(u, v)
+def _earliest(others: np.ndarray, lengths: np.ndarray, size: int) -> np.ndarray:
+    """The places of the first `size` pairs of one point, in their order, without sorting the rest."""
+    threshold = np.partition(lengths, size - 1)[size - 1]
+    shortest = np.flatnonzero(lengths <= threshold)
+    return shortest[np.lexsort((others[shortest], lengths[shortest]))][:size]
 
 
 @kernel
 def _next_needed(
-    network: CSR, u: np.ndarray, v: np.ndarray, lengths: np.ndarray, first: int, k: int, flow: Flow
+    graph: CSR, u: np.ndarray, v: np.ndarray, lengths: np.ndarray, start: int, k: int, flow: VertexFlow
 ) -> int:
-    for i in range(first, len(u)):
-        if lacks_paths(network, u[i], v[i], lengths[i], k, flow):
+    """The first pair from `start` on that lacks k paths, or the number of pairs. Its search stays in `flow`."""
+    for i in range(start, len(u)):
+        if lacks_paths(graph, u[i], v[i], lengths[i], k, flow):
             return i
     return len(u)
-
-
-@kernel(allocates=True)
-def _witness(
-    network: CSR, u: np.ndarray, v: np.ndarray, lengths: np.ndarray, k: int, flow: Flow, room: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The members of all witnesses with the number of the edge of each, and whether each edge is needed at all."""
-    members, edges, is_needed = [int32(0)][:0], [0][:0], np.zeros(len(u), np.bool_)
-    for i in range(len(u)):
-        is_needed[i] = len(members) <= room and lacks_paths(network, u[i], v[i], lengths[i], k, flow)
-        for member in flow.queues[flow.state[SPENT_SIDE], : flow.state[SPENT_SIZE] * is_needed[i]]:
-            members.append(member)
-            edges.append(i)
-    return np.array(members), np.array(edges), is_needed

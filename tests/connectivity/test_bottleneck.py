@@ -18,29 +18,29 @@ def joined(sizes, width, links):
 @pytest.mark.parametrize(
     ("sizes", "width", "links"), [((200, 300), 2, 3), ((6000, 1500), 2, 4), ((3000, 3000), 8, 15), ((900,) * 3, 3, 5)]
 )
-def test_planted_necks_are_found_edge_for_edge(sizes, width, links):
+def test_planted_bottlenecks_are_found_edge_for_edge(sizes, width, links):
     graph, planted = joined(sizes, width, links)
-    *necks, following = gm.bottlenecks(graph, len(sizes))
-    assert {edge for neck in necks for edge in zip(*neck.edges, strict=True)} == planted
-    assert max(neck.narrowness for neck in necks) < 0.1 < following.narrowness
+    *found, following = gm.bottlenecks(graph, len(sizes))
+    assert {edge for cut in found for edge in zip(*cut.edges, strict=True)} == planted
+    assert max(cut.narrowness for cut in found) < 0.1 < following.narrowness
 
 
-def test_the_figures_describe_the_cut_and_speak_ids():
+def test_the_attributes_describe_the_cut_in_ids():
     graph = gm.NeighborhoodGraph(gm.datasets.s_curve(400)[0], gm.KNN(8))
     graph.delete(range(0, 100, 3))
     network = nx.Graph(zip(*graph.edges()[:2], strict=True))
-    (neck,) = gm.bottlenecks(graph, min_size=150)
-    assert 150 <= len(neck.sides[0]) <= len(neck.sides[1])
-    assert sorted(np.concatenate(neck.sides)) == graph.ids.tolist()
-    boundary = nx.edge_boundary(network, neck.sides[0])
-    assert list(zip(*neck.edges, strict=True)) == sorted(tuple(sorted(edge)) for edge in boundary)
-    assert neck.conductance == pytest.approx(nx.conductance(network, neck.sides[0]))
+    (cut,) = gm.bottlenecks(graph, min_size=150)
+    assert 150 <= len(cut.sides[0]) <= len(cut.sides[1])
+    assert sorted(np.concatenate(cut.sides)) == graph.ids.tolist()
+    boundary = nx.edge_boundary(network, cut.sides[0])
+    assert list(zip(*cut.edges, strict=True)) == sorted(tuple(sorted(edge)) for edge in boundary)
+    assert cut.conductance == pytest.approx(nx.conductance(network, cut.sides[0]))
 
 
 def test_a_pendant_point_and_a_gap_between_components_are_no_bottlenecks():
     network = nx.disjoint_union(nx.barbell_graph(6, 0), nx.complete_graph(3))
     network.add_edges_from([(4, 7), (0, 15)])
     graph = gm.NeighborhoodGraph.from_edges(*np.array(network.edges).T)
-    (neck,) = gm.bottlenecks(graph, count=5, min_size=4)
-    assert np.transpose(neck.edges).tolist() == [[4, 7], [5, 6]]
+    (cut,) = gm.bottlenecks(graph, count=5, min_size=4)
+    assert np.transpose(cut.edges).tolist() == [[4, 7], [5, 6]]
     assert gm.bottlenecks(graph, min_size=7) == []

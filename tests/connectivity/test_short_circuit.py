@@ -57,8 +57,8 @@ def test_copies_hide_nothing():
 def test_a_lone_edge_is_found_without_points_and_a_bridge_is_not_one():
     network = nx.convert_node_labels_to_integers(nx.grid_2d_graph(30, 30))
     network.add_edges_from([(0, 899), (450, 900)])
-    suspects = gm.short_circuits(gm.NeighborhoodGraph.from_edges(*np.array(network.edges).T))
-    assert np.transpose(suspects).tolist() == [[0, 899, 58]]
+    found = gm.short_circuits(gm.NeighborhoodGraph.from_edges(*np.array(network.edges).T))
+    assert np.transpose(found).tolist() == [[0, 899, 58]]
 
 
 ANGLES = np.random.default_rng(0).uniform(0, 2 * np.pi, 800)
