@@ -26,8 +26,6 @@ from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
 from graphmanifold.errors import GraphWarning
 from graphmanifold.graph import NeighborhoodGraph
 
-_HOOKS = "requirements", "solve", "place"
-
 
 @embedder_docs
 @dataclass(eq=False, repr=False)
@@ -71,13 +69,6 @@ class Embedder(TransformingMixin, StreamingMixin):
     on_disconnected: str = "bridge"
     window: int | None = None
     n_jobs: int | None = None
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        """Give a hook that has no docstring the one that it overrides."""
-        super().__init_subclass__(**options)
-        for name in _HOOKS:
-            if name in vars(cls) and vars(cls)[name].__doc__ is None:
-                vars(cls)[name].__doc__ = getattr(Embedder, name).__doc__
 
     # The hooks
 

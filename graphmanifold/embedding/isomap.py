@@ -133,16 +133,16 @@ class Isomap(Embedder):
 
     def _graph_of(self, X: Any) -> NeighborhoodGraph:
         """Refuse a table that cannot fit before the search, which may be long."""
-        shape: tuple[int, ...] = getattr(X, "shape", ())
-        if len(shape) != 2 or self.metric == "precomputed":
+        if isinstance(X, NeighborhoodGraph) or self.metric == "precomputed":
             return super()._graph_of(X)
-        n_sources = self._count_sources(shape[0])
-        least_entry_bytes = 4 if n_sources < shape[0] else 8
-        if not fits(least_entry_bytes * n_sources * shape[0]):
-            X = read_table(X)
-            n_distinct = len(np.unique(first_equal_rows(X.values)))  # copies take no room in the table
+        table = read_table(X)
+        n_samples = table.values.shape[0]
+        n_sources = self._count_sources(n_samples)
+        least_entry_bytes = 4 if n_sources < n_samples else 8
+        if not fits(least_entry_bytes * n_sources * n_samples):
+            n_distinct = len(np.unique(first_equal_rows(table.values)))  # copies take no room in the table
             require_table(self._count_sources(n_distinct), n_distinct, USE_LANDMARKS, least_entry_bytes)
-        return super()._graph_of(X)
+        return super()._graph_of(table)
 
 
 def _geodesic_table(graph: WorkingGraph, n_sources: int, last: GeodesicTable | None) -> GeodesicTable:

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
@@ -150,11 +150,13 @@ class StreamingMixin(GraphEstimator, ABC):
         self._queries(batch, self._fitted.snapshot)  # refuses other columns in the words that scikit-learn expects
         graph = self._own_graph()
         last_attributes = self.__dict__
+        transaction = graph.transaction()
         try:
-            with graph.transaction():
+            with transaction:
                 graph.insert(batch, properties)
                 self._embed_window(graph)
         except BaseException:
+            cast(Any, transaction).gen.close()  # undoes it, if Ctrl-C came just as `with` began to leave
             # The new fit is adopted before the commit. It stands only if the commit went through on the graph that
             # the user can see. Ids are never reused, so they tell.
             is_committed = graph is last_attributes["graph_"] and np.array_equal(graph.ids, self._fitted.snapshot.ids)

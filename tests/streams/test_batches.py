@@ -84,6 +84,22 @@ def test_the_fit_stands_or_falls_with_the_commit(is_committed, monkeypatch):
     np.testing.assert_allclose(embedder.transform(embedder.graph_.points), embedder.embedding_)
 
 
+def test_ctrl_c_just_before_the_commit_undoes_the_step():
+    def trace(frame, event, argument):
+        if frame.f_code.co_name == "__exit__" and frame.f_back.f_code.co_name == "_continue_stream":
+            raise KeyboardInterrupt
+
+    embedder = stream().partial_fit(X[:50])
+    earlier = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            embedder.partial_fit(X[50:53])
+    finally:
+        sys.settrace(earlier)
+    assert embedder.ids_.tolist() == embedder.graph_.ids.tolist() == list(range(50))
+
+
 @pytest.mark.parametrize("begin", ["fit", "partial_fit"])
 def test_ctrl_c_at_any_line_of_a_step_leaves_the_fit_and_its_graph_alike(begin):
     files = tuple(str(Path(gm.__file__).parent / "embedding" / name) for name in ("streaming.py", "base.py"))
@@ -123,7 +139,8 @@ def test_ctrl_c_at_any_line_of_a_step_leaves_the_fit_and_its_graph_alike(begin):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forking with threads is safe only there")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_child_can_use_an_embedder_that_another_thread_held_at_the_fork():
+@pytest.mark.parametrize("call", ["transform", "partial_fit"])
+def test_a_child_can_use_an_embedder_that_another_thread_held_at_the_fork(call):
     is_inside, may_go_on = threading.Event(), threading.Event()
 
     class Slow:
@@ -137,7 +154,7 @@ def test_a_child_can_use_an_embedder_that_another_thread_held_at_the_fork():
         assert embedder.partial_fit(X[50:55]).ids_[-1] == 54
 
     embedder = stream().partial_fit(X[:45]).partial_fit(X[45:50])
-    holder = threading.Thread(target=embedder.transform, args=(Slow(),))
+    holder = threading.Thread(target=getattr(embedder, call), args=(Slow(),))
     child = multiprocessing.get_context("fork").Process(target=use)
     holder.start()
     try:
