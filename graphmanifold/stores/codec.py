@@ -247,7 +247,7 @@ def _read_masked(values: np.ndarray, is_missing: np.ndarray) -> Any:
 
 
 def _pandas_zone(zone: dt.tzinfo, keeps_zoneinfo: bool = False) -> dt.tzinfo:
-    """Return the zone that this pandas makes of a name. For pandas 2 that is of pytz, and zoneinfo's is another dtype."""
+    """Return the zone that this pandas makes of a name. In pandas 2 that is of pytz, and part of the dtype."""
     if isinstance(zone, zoneinfo.ZoneInfo) and not keeps_zoneinfo:
         return pd.DatetimeTZDtype(tz=zone.key).tz
     return zone

@@ -29,6 +29,9 @@ DEEP = {
     "or": (MAX_CHAIN - 10, lambda n: MATCH + "RETURN a.id = 0" + " OR a.id = 1" * n),
     "index": (MAX_CHAIN - 10, lambda n: "RETURN 'a'" + "[1]" * n),
     "with": (100, lambda n: "WITH 1 AS x " + "WITH x + 1 AS x, 2 AS y " * n + "RETURN x"),
+    "aliases": (MAX_NESTING, lambda n: "WITH 1 AS x " + "WITH [x] AS x " * n + "RETURN 1"),
+    "type": (MAX_NESTING, lambda n: "RETURN CAST(NULL, 'INT64" + "[]" * n + "') IS NULL"),
+    "struct type": (MAX_NESTING, lambda n: "RETURN CAST(NULL, '" + "STRUCT(a " * n + "INT64" + ")" * n + "') IS NULL"),
     "union": (MAX_CHAIN - 10, lambda n: "RETURN 1" + " UNION ALL RETURN 1" * (n // 2)),
     "patterns": (20, lambda n: MATCH + ", (:Point {id: 1})" * n + " RETURN 1"),
     "comment": (MAX_NESTING, lambda n: "RETURN /* **/ ' */ " + "(" * n + "1" + ")" * n + " // '"),
@@ -46,7 +49,7 @@ def run(script, *arguments):
 @pytest.mark.parametrize("name", DEEP)
 def test_every_form_of_depth_is_refused_beyond_its_limit(name):
     _, write = DEEP[name]
-    with pytest.raises(QueryError, match="too deep.* limit is"):
+    with pytest.raises(QueryError, match=r"too deep.* limit is"):
         check_depth(write(3000))
 
 

@@ -61,7 +61,7 @@ def type_of(column: pd.Series) -> str:
     """Return the type of a column. It follows from the dtype, or from the values if `has_inferred_type`."""
     column = _unwrapped(column)
     dtype = column.dtype
-    if dtype == object:
+    if column.dtype == object:
         return _type_of_objects(column.dropna())
     if isinstance(dtype, pd.StringDtype):
         return "STRING"

@@ -5,7 +5,6 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from concurrent import futures
 from contextlib import contextmanager, suppress
 from typing import Any, Self, TypeVar
 
@@ -15,6 +14,7 @@ import psutil
 from graphmanifold._runtime.fork import ForkGuard
 from graphmanifold._state import Snapshot
 from graphmanifold.errors import StoreError
+from graphmanifold.stores.cypher.worker import run_in_worker
 
 MAX_HOPS = 2**16 - 2
 """Ladybug counts hops in 16 bits. By default it stops at 30, and gives no row for a longer path."""
@@ -25,9 +25,6 @@ _POOL_BYTES_PER_ARC = 256
 _POOL_BYTES_PER_VERTEX = 4096
 _POOL_BYTES_PER_PROPERTY_BYTE = 8
 _MAX_SHARE_OF_MEMORY = 0.8  # Ladybug's own default
-
-_POLL_SECONDS = 0.05
-"""On Windows a wait without a timeout ignores Ctrl-C. Ladybug ignores an interrupt while it plans, so it is repeated."""
 
 _guards: weakref.WeakKeyDictionary[Any, ForkGuard] = weakref.WeakKeyDictionary()
 """For each database in use, the process that it belongs to."""
@@ -64,6 +61,8 @@ class Engine:
         self.connection = connection
         self._guard = _guards.setdefault(connection.database, ForkGuard())
         self._allows_long_paths = False
+        self._is_answering = False
+        self._interrupt_lock = threading.Lock()
         _connections.add(connection)
 
     @classmethod
@@ -95,42 +94,52 @@ class Engine:
 
     def run(self, statement: str, **parameters: Any) -> list[list[Any]]:
         """Run one of our own statements, and return its rows."""
-        self._check_process()
-        with _as_store_error():
+
+        def execute() -> list[list[Any]]:
             prepared = self._prepare(statement, parameters) if parameters else statement
             with self.connection.execute(prepared, parameters) as result:
                 return result.get_all()
 
+        return self._call(execute)
+
     def run_for_each(self, statement: str, ids: np.ndarray) -> None:
         """Run a statement once for each id, which it names as `$id`."""
-        self._check_process()
-        if not len(ids):
-            return
-        with _as_store_error():
+
+        def execute() -> None:
             prepared = self._prepare(statement, {"id": as_int64(ids[0])})
             for id in ids:
                 self.connection.execute(prepared, {"id": as_int64(id)}).close()
 
+        if len(ids):
+            self._call(execute)
+
     def load(self, statement: str, columns: Sequence[Any]) -> list[list[Any]]:
-        """Run a statement in which `$rows` has the columns c0, c1 and so on. An empty table runs nothing."""
+        """Run a statement in which `$rows` has the columns c0, c1 and so on. Without rows, nothing is run."""
         import pyarrow
 
-        table = pyarrow.table({f"c{position}": column for position, column in enumerate(columns)})
-        if not len(table):
-            return []
-        return _run_in_thread(lambda: self.run(statement, rows=table), interrupt=lambda: None)
+        rows = pyarrow.table({f"c{position}": column for position, column in enumerate(columns)})
+        return self.run(statement, rows=rows) if len(rows) else []
 
-    def answer(self, statement: str, parameters: dict[str, Any], read: Callable[[Any], Result]) -> Result:
-        """Run a user's statement, which Ctrl-C can stop, and return what `read` makes of its `QueryResult`."""
-        self._check_process()
+    def answer(self, statement: str, parameters: dict[str, Any]) -> Any:
+        """Run a user's statement, which `interrupt` can stop, and return its result as an Arrow table."""
 
-        def execute() -> Result:
-            with _as_store_error():
-                prepared = self._prepare(statement, parameters)  # this also refuses a second statement
+        def execute() -> Any:
+            prepared = self._prepare(statement, parameters)  # this also refuses a second statement
+            self._is_answering = True
+            try:
                 with self.connection.execute(prepared, parameters) as result:
-                    return read(result)
+                    return result.get_as_arrow()
+            finally:
+                with self._interrupt_lock:
+                    self._is_answering = False
 
-        return _run_in_thread(execute, self.connection.interrupt)
+        return self._call(execute)
+
+    def interrupt(self) -> None:
+        """Stop the user's statement, if one is running. Our own are left to finish, since they may be cleaning up."""
+        with self._interrupt_lock:
+            if self._is_answering:
+                self.connection.interrupt()
 
     @contextmanager
     def transaction(self, mode: str = "") -> Iterator[None]:
@@ -164,12 +173,14 @@ class Engine:
         self.connection.init_connection()  # raises if it is closed
         return import_ladybug().PreparedStatement(self.connection, statement, parameters)
 
-    def _check_process(self) -> None:
+    def _call(self, execute: Callable[[], Result]) -> Result:
         if self.is_forked:
             raise StoreError(
                 "This Ladybug database was opened before a fork, and only the parent process can use it. "
                 'Start processes with the method "spawn", or open the database in the child alone.'
             )
+        with _as_store_error():
+            return run_in_worker(execute)
 
 
 def _pool_bytes(snapshot: Snapshot) -> int:
@@ -182,37 +193,6 @@ def _pool_bytes(snapshot: Snapshot) -> int:
         + _POOL_BYTES_PER_PROPERTY_BYTE * property_bytes
     )
     return int(min(wanted, _MAX_SHARE_OF_MEMORY * psutil.virtual_memory().total))
-
-
-def _run_in_thread(work: Callable[[], Result], interrupt: Callable[[], None]) -> Result:
-    """Return `work()`. On Ctrl-C, call `interrupt` until the work has ended, and then raise.
-
-    Python handles signals in the main thread, between bytecodes. If that thread were inside Ladybug, Ctrl-C would wait
-    for the whole query, or strike in a call back into Python, which Ladybug reports as an error of its own.
-    """
-    future: futures.Future[Result] = futures.Future()
-
-    def run() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
-
-    running = threading.Lock()  # Ctrl-C can leave an Event or a Condition locked for good
-    running.acquire()
-    future.add_done_callback(lambda _: running.release())
-    try:
-        threading.Thread(target=run, name="graphmanifold-cypher").start()
-        while not running.acquire(timeout=_POLL_SECONDS):
-            pass
-    except BaseException:
-        future.cancel()
-        while not future.done():
-            interrupt()
-            running.acquire(timeout=_POLL_SECONDS)
-        raise
-    return future.result()
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from graphmanifold.stores.cypher.columns import MIXED, to_arrow
 from graphmanifold.stores.cypher.engine import Engine
 from graphmanifold.stores.cypher.query import run_query
 from graphmanifold.stores.cypher.tables import Column, Tables, columns_of, labels_and_properties
+from graphmanifold.stores.cypher.worker import run_in_worker
 
 _BULK_SPEEDUP = 16
 """A vertex that is rewired or removed takes a statement of its own, which costs about as much as loading this many."""
@@ -26,7 +27,7 @@ _MAX_GARBAGE_PER_VERTEX = 2
 
 
 class _Copy(NamedTuple):
-    """Some tables, the snapshot that they show, and the number of vertices that were rewritten since they were loaded."""
+    """Some tables, the snapshot that they show, and how many vertices were rewritten since they were loaded."""
 
     tables: Tables
     snapshot: Snapshot
@@ -42,6 +43,13 @@ class Mirror:
     def query(self, snapshot: Snapshot, cypher: str, parameters: dict[str, Any]) -> pd.DataFrame:
         """Answer a query that has passed `read_query`."""
         copy = self._copy
+        if copy is None or copy.snapshot is not snapshot or copy.tables.engine.is_forked:
+            copy = run_in_worker(lambda: self._update(snapshot))
+        return run_query(copy.tables.engine, cypher, parameters)
+
+    def _update(self, snapshot: Snapshot) -> _Copy:
+        """Make the copy show a snapshot, and return it."""
+        copy = self._copy
         self._copy = None  # a copy whose update fails is dropped
         if copy is not None:
             copy = _caught_up(copy, snapshot)
@@ -50,7 +58,7 @@ class Mirror:
             tables.create(snapshot)
             copy = _Copy(tables, snapshot, garbage=0)
         self._copy = copy
-        return run_query(copy.tables.engine, cypher, parameters)
+        return copy
 
     def close(self) -> None:
         """Free the copy. A later query loads a new one."""
@@ -65,8 +73,6 @@ def _caught_up(copy: _Copy, snapshot: Snapshot) -> _Copy | None:
     tables = copy.tables
     if tables.engine.is_forked:
         return None
-    if copy.snapshot is snapshot:
-        return copy
     columns = columns_of(snapshot.vertices)
     if _only_adds_columns(tables.columns, columns):
         difference = _Difference(copy.snapshot, snapshot, tables, columns)
@@ -89,7 +95,7 @@ def _only_adds_columns(old: dict[Any, Column], new: dict[Any, Column]) -> bool:
 
 
 class _Difference:
-    """What must be written to tables that show one snapshot, so that they show another. Rows are those of the new one."""
+    """What turns the tables of an old snapshot into those of a new one. Rows are those of the new one."""
 
     def __init__(self, old: Snapshot, new: Snapshot, tables: Tables, columns: dict[Any, Column]) -> None:
         self._new = new

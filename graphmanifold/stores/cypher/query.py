@@ -12,6 +12,7 @@ from graphmanifold.stores.cypher.engine import Engine
 from graphmanifold.stores.cypher.parameters import bind, plain_value
 from graphmanifold.stores.cypher.scalars import INT64_RANGE, as_text
 from graphmanifold.stores.cypher.syntax import check_depth, tokens
+from graphmanifold.stores.cypher.worker import run_in_worker
 
 _READING_START = re.compile(r"((EXPLAIN|PROFILE) )?((MATCH|OPTIONAL|UNWIND|WITH|RETURN|LOAD) |CALL \w+ \()")
 _ONLY_READS = "query only reads. To change the graph, use insert, delete or set_properties."
@@ -41,15 +42,20 @@ def read_query(cypher: Any, parameters: Any) -> dict[str, Any]:
 def run_query(engine: Engine, cypher: str, parameters: dict[str, Any]) -> pd.DataFrame:
     """Answer a query that has passed `read_query`."""
     statement, values = bind(cypher, parameters)
-    with engine.long_paths(), engine.transaction("READ ONLY"):
-        try:
-            table = engine.answer(statement, values, read=lambda result: result.get_as_arrow())
-        except StoreError as error:
-            message = _ONLY_READS if "read-only transaction" in str(error) else str(error)
-            raise QueryError(message) from None
+    table = run_in_worker(lambda: _read_only(engine, statement, values), engine.interrupt)
     frame = pd.DataFrame({position: _to_series(column) for position, column in enumerate(table.columns)})
     frame.columns = pd.Index(table.column_names)  # two columns may have one name
     return frame
+
+
+def _read_only(engine: Engine, statement: str, values: dict[str, Any]) -> Any:
+    """Return the result of a statement as an Arrow table. Ladybug refuses it if it writes."""
+    with engine.long_paths(), engine.transaction("READ ONLY"):
+        try:
+            return engine.answer(statement, values)
+        except StoreError as error:
+            message = _ONLY_READS if "read-only transaction" in str(error) else str(error)
+            raise QueryError(message) from None
 
 
 def _check_only_reads(cypher: str) -> None:
@@ -83,7 +89,8 @@ def _to_series(column: Any) -> pd.Series:
 def _with_signs(array: Any) -> Any:
     """Repair the decimals in an Arrow array, at any depth.
 
-    Ladybug widens a short decimal to Arrow's 128 bits with zeros, so that -1.50 reads as 653.86. The low bits are right.
+    Ladybug widens a short decimal to Arrow's 128 bits with zeros, so that -1.50 reads as 653.86.
+    The low bits are right.
     """
     import pyarrow as pa
 

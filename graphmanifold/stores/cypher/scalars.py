@@ -14,7 +14,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def as_text(value: Any) -> str:
-    """Return a value as text. Half of a surrogate pair, as in an undecodable file name, has no UTF-8 and is replaced."""
+    """Return a value as text. Half of a surrogate pair, as in an undecodable file name, is replaced."""
     text = value if isinstance(value, str) else str(value)
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 

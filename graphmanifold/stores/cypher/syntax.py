@@ -29,6 +29,11 @@ _TOKEN = re.compile(
     """,
     re.DOTALL | re.VERBOSE,
 )
+_DEEP_TYPE_NAME = re.compile(
+    rf"[A-Z]\d*+\s*+(\[\s*+\d*+\s*+\]\s*+){{{MAX_NESTING + 1}}}|((STRUCT|MAP|UNION)\s*+\([^()]*?){{{MAX_NESTING + 1}}}",
+    re.IGNORECASE,
+)
+_NESTED_TOO_DEEPLY = f"The query is too deep: the limit is {MAX_NESTING} nested brackets, or lists inside each other."
 _CLAUSES = {"MATCH", "WITH", "UNWIND", "RETURN", "UNION", "CALL", "LOAD", "CREATE", "MERGE", "SET", "DELETE"}
 _WORD_OPERATORS = {"AND", "OR", "XOR", "NOT", "IS", "IN", "STARTS", "ENDS", "CONTAINS", "JOIN", "MULTI_JOIN"}
 _COMPARISONS = {"=", "<", ">"}  # they cannot be chained
@@ -89,6 +94,7 @@ class _Group:
 
 def check_depth(cypher: str) -> None:
     """Raise `QueryError` if a query is beyond one of the limits."""
+    _check_type_nesting(cypher)
     groups = [_Group(opener="")]
     previous = ""
     for token in tokens(cypher):
@@ -116,6 +122,34 @@ def check_depth(cypher: str) -> None:
         )
 
 
+def _check_type_nesting(cypher: str) -> None:
+    """Refuse a type that is nested deeper than the brackets show. Ladybug's time and memory explode with that depth.
+
+    `WITH [x] AS x` hands its depth on to the next clause. The name of a type nests by suffixes, and can be given as
+    text, as in `CAST(x, 'INT64[][]')`.
+    """
+    handed_on = 0
+    deepest_in_clause = 0
+    depth = 0
+    previous = ""
+    for token in tokens(cypher):
+        text = token[0].upper()
+        if text in ("WITH", "UNWIND") and previous not in ("STARTS", "ENDS"):
+            handed_on += deepest_in_clause
+            deepest_in_clause = 0
+        elif text in ("[", "{"):
+            depth += 1
+        elif text in ("]", "}"):
+            depth -= 1
+        if text in ("[", "{") and previous != "-":  # -[ opens a relationship
+            deepest_in_clause = max(deepest_in_clause, depth)
+        if handed_on + deepest_in_clause > MAX_NESTING:
+            raise QueryError(_NESTED_TOO_DEEPLY)
+        previous = text
+    if "CAST" in cypher.upper() and _DEEP_TYPE_NAME.search(cypher):
+        raise QueryError(_NESTED_TOO_DEEPLY)
+
+
 def _close_group(groups: list[_Group]) -> None:
     inner = groups.pop()
     outer = groups[-1]
@@ -124,9 +158,7 @@ def _close_group(groups: list[_Group]) -> None:
 
 def _check_nesting(groups: list[_Group]) -> None:
     if len(groups) - 1 > MAX_NESTING:
-        raise QueryError(
-            f"The query is too deep: the limit is {MAX_NESTING} nested brackets. Name its parts with WITH."
-        )
+        raise QueryError(_NESTED_TOO_DEEPLY)
     if sum(group.opener == "CASE" for group in groups) > MAX_NESTED_CASES:
         raise QueryError(
             f"The query is too deep: the limit is {MAX_NESTED_CASES} nested CASEs. Write one CASE with several WHENs."

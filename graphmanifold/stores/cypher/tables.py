@@ -50,11 +50,11 @@ class Tables:
     """Writes the two tables. The caller holds the transaction, and puts `columns` back if that fails."""
 
     def __init__(self, engine: Engine, snapshot: Snapshot) -> None:
-        points = snapshot.vertices.points
+        points: Any = snapshot.vertices.points
         is_dense = isinstance(points, np.ndarray) and not snapshot.is_precomputed
         self.engine = engine
         self.columns = columns_of(snapshot.vertices)
-        self.has_coordinates = is_dense and np.shape(points)[1] <= MAX_COORDINATES
+        self.has_coordinates = is_dense and points.shape[1] <= MAX_COORDINATES
 
     def create(self, snapshot: Snapshot) -> None:
         """Make the tables, and load a whole graph."""
@@ -102,7 +102,7 @@ class Tables:
                 for key, values in edit.frame.items():
                     self.set_values(key, edit.ids, values)
         for delta in deltas:
-            new_ids = [] if delta.added is None else delta.added.ids
+            new_ids = np.empty(0, np.int64) if delta.added is None else delta.added.ids
             self.remove_arcs(np.setdiff1d(delta.rewired, new_ids))
             self.remove_vertices(delta.removed)
             self.add_arcs(np.repeat(delta.rewired, delta.sizes), delta.targets, delta.lengths)
