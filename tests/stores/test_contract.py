@@ -38,19 +38,11 @@ class Kind:
 
     def failing(self, store, error):
         """A database fails when all has been written but the commit itself."""
-        if self.name == "memory":
+        if not self.is_durable:
             return mock.patch.object(store, "commit", side_effect=error)
         if self.name == "sqlite":
             return mock.patch.object(tables, "write_commit", then_raising(tables.write_commit, error))
-        if self.name == "connection":
-            return mock.patch.object(store, "_put", then_raising(store._put, error))
-        write = store._write
-
-        def failing_write(commit, *rest):
-            with mock.patch.object(store._tables, "apply", then_raising(store._tables.apply, error)):
-                write(commit._replace(is_compaction=False), *rest)
-
-        return mock.patch.object(store, "_write", failing_write)
+        return mock.patch.object(store._database, "_put", then_raising(store._database._put, error))
 
 
 def then_raising(function, error):
@@ -171,7 +163,9 @@ def interrupt_at(moment, call):
     lines = itertools.count(1)
 
     def trace(frame, event, argument):
-        if not frame.f_code.co_filename.endswith(("history.py", "log.py", "store.py", "memory.py")):
+        if not frame.f_code.co_filename.endswith(
+            ("history.py", "log.py", "store.py", "memory.py", "shared.py", "private.py")
+        ):
             return None
         is_with = linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip().startswith("with ")
         if event == "line" and not is_with and next(lines) == moment:  # Python takes no signal just before __exit__
@@ -249,7 +243,8 @@ def test_any_mix_of_changes_and_failed_commits(kind, monkeypatch):
 
 def test_an_interrupt_just_after_the_commit_keeps_the_change(kind):
     graph = small(store := kind.make())
-    step = "commit" if kind.name == "memory" else "_write"
+    store = store._database if kind.name == "connection" else store
+    step = "_write" if kind.is_durable else "commit"
     with (
         mock.patch.object(store, step, then_raising(getattr(store, step), KeyboardInterrupt)),
         pytest.raises(KeyboardInterrupt),

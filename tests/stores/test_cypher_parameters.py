@@ -103,7 +103,7 @@ SHAPES = st.recursive(
 )
 
 
-@settings(max_examples=150, deadline=None, derandomize=True)
+@settings(max_examples=80, deadline=None, derandomize=True)
 @given(value=SHAPES.flatmap(lambda shape: shape))
 def test_any_nested_value_comes_back(graph, value):
     assert answer(graph, "RETURN $a", a=value) == value

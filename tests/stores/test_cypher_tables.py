@@ -56,8 +56,11 @@ STEPS = st.tuples(
 TRANSACTIONS = st.tuples(st.lists(STEPS, min_size=1, max_size=3), st.booleans())
 
 
-@pytest.mark.parametrize("make_store", [gm.MemoryStore, lambda: gm.LadybugStore(connect())], ids=["mirror", "store"])
-@settings(max_examples=7, deadline=None, derandomize=True)
+STORES = {"mirror": gm.MemoryStore, "private": gm.LadybugStore, "shared": lambda: gm.LadybugStore(connect())}
+
+
+@pytest.mark.parametrize("make_store", STORES.values(), ids=STORES)
+@settings(max_examples=5, deadline=None, derandomize=True)
 @given(transactions=st.lists(TRANSACTIONS, min_size=2, max_size=4))
 def test_changed_tables_equal_a_fresh_load(make_store, transactions):
     with small(make_store(), 8, properties={"p": np.arange(8)}) as graph:

@@ -84,6 +84,11 @@ class Engine:
         """Whether the database belongs to a parent of this process. It then refuses every statement."""
         return self._guard.is_forked
 
+    @property
+    def is_in_memory(self) -> bool:
+        """Whether the database has no file."""
+        return self.connection.database.database_path in ("", ":memory:")
+
     def close(self) -> None:
         """Close the database, unless it is that of a parent process.
 
@@ -173,12 +178,16 @@ class Engine:
         self.connection.init_connection()  # raises if it is closed
         return import_ladybug().PreparedStatement(self.connection, statement, parameters)
 
-    def _call(self, execute: Callable[[], Result]) -> Result:
+    def check_process(self) -> None:
+        """Raise `StoreError` in a forked child."""
         if self.is_forked:
             raise StoreError(
                 "This Ladybug database was opened before a fork, and only the parent process can use it. "
                 'Start processes with the method "spawn", or open the database in the child alone.'
             )
+
+    def _call(self, execute: Callable[[], Result]) -> Result:
+        self.check_process()
         with _as_store_error():
             return run_in_worker(execute)
 

@@ -17,7 +17,7 @@ from graphmanifold.stores.cypher.query import run_query
 from graphmanifold.stores.cypher.tables import Column, Tables, columns_of, labels_and_properties
 from graphmanifold.stores.cypher.worker import run_in_worker
 
-_BULK_SPEEDUP = 16
+BULK_SPEEDUP = 16
 """A vertex that is rewired or removed takes a statement of its own, which costs about as much as loading this many."""
 _MIN_REWIRED_FOR_RELOAD = 200
 """Opening a database costs about as much as this many statements."""
@@ -54,9 +54,7 @@ class Mirror:
         if copy is not None:
             copy = _caught_up(copy, snapshot)
         if copy is None:
-            tables = Tables(Engine.in_memory(snapshot), snapshot)
-            tables.create(snapshot)
-            copy = _Copy(tables, snapshot, garbage=0)
+            copy = _Copy(load_tables(snapshot), snapshot, garbage=0)
         self._copy = copy
         return copy
 
@@ -68,6 +66,19 @@ class Mirror:
             copy.tables.engine.close()
 
 
+def load_tables(snapshot: Snapshot) -> Tables:
+    """Load a graph into a new database in memory."""
+    tables = Tables(Engine.in_memory(snapshot), snapshot)
+    tables.create(snapshot)
+    return tables
+
+
+def is_cheaper_to_update(n_statements: int, garbage: int, n_vertices: int) -> bool:
+    """Whether to write a change to a database in memory, and not load a new one."""
+    is_small = n_statements <= max(n_vertices // BULK_SPEEDUP, _MIN_REWIRED_FOR_RELOAD)
+    return is_small and garbage <= max(_MAX_GARBAGE_PER_VERTEX * n_vertices, _MIN_GARBAGE_FOR_RELOAD)
+
+
 def _caught_up(copy: _Copy, snapshot: Snapshot) -> _Copy | None:
     """Bring a copy up to date. Close it and return None if a new load is needed, or is cheaper."""
     tables = copy.tables
@@ -76,10 +87,8 @@ def _caught_up(copy: _Copy, snapshot: Snapshot) -> _Copy | None:
     columns = columns_of(snapshot.vertices)
     if _only_adds_columns(tables.columns, columns):
         difference = _Difference(copy.snapshot, snapshot, tables, columns)
-        n_vertices = len(snapshot.vertices)
-        garbage = copy.garbage + difference.n_statements + difference.n_values // _BULK_SPEEDUP
-        is_small = difference.n_statements <= max(n_vertices // _BULK_SPEEDUP, _MIN_REWIRED_FOR_RELOAD)
-        if is_small and garbage <= max(_MAX_GARBAGE_PER_VERTEX * n_vertices, _MIN_GARBAGE_FOR_RELOAD):
+        garbage = copy.garbage + difference.n_statements + difference.n_values // BULK_SPEEDUP
+        if is_cheaper_to_update(difference.n_statements, garbage, len(snapshot.vertices)):
             with tables.engine.transaction():
                 difference.write()
             return _Copy(tables, snapshot, garbage)
