@@ -1,8 +1,11 @@
-"""The minimum spanning forest of all pairs, by Borůvka's method, without looking at all pairs.
+"""The minimum spanning forest of all pairs of some points, by Borůvka's method.
 
-In each round every component but the largest takes its first pair to another component. A point makes its offer from
-its list of nearest points. When that list is spent, its last entry still bounds what the point could offer, and the
-point searches again only if that could beat its component's best offer. On most data few points ever do.
+In each round, every component but the largest takes its lightest pair to another component. The textbook method scans
+all edges for that. Here each point *offers* the first entry of its list of nearest points that lies in another
+component. When that list is spent, its last length still bounds from below what the point could offer, and the point
+searches again only if that could beat its component's best offer. On most data few points ever do.
+
+Pairs are ordered by (length, smaller row, larger row), so the forest is unique, and the offers close no cycle.
 """
 
 from typing import NamedTuple
@@ -19,14 +22,39 @@ from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search import NeighborLists, Points
 from graphmanifold._search.lists import Exclusions, empty_lists, excluding, is_allowed
 
+_NO_POINT = -1
+
+_SPARE_ON_TREE = 2
+_SPARE_ON_SCAN = 8
+"""The neighbours that a further search finds. A scan of all points costs the same for more, but a kd-tree does not."""
+
+_MANY_SEARCHES = 2048
+_STRIDES = 256, 16, 1
+"""On a kd-tree, many searches run in stages of every 256th point, every 16th, and all. Each bounds the next."""
+
+_INEXACT_SEARCHES = 32
+"""Where the forest need not be minimal, this many points search for a component that has no offer."""
+
+_CHUNK_ROWS = 2**17
+
 
 class _Offers(NamedTuple):
-    """Each point's first pair to another component; or `NO_NEIGHBOR`, with a length that its pairs cannot undercut."""
+    """For each point, its lightest pair to another component."""
 
-    rows: np.ndarray
+    targets: np.ndarray
+    """The other end; or `NO_NEIGHBOR`, if the point's list is spent. A point's own row asks for the next entry."""
     lengths: np.ndarray
-    read: np.ndarray
-    """How far the point has read: through its first list, and on into its spare one."""
+    """The length of the pair; or, if the list is spent, a length that no pair of the point can undercut."""
+    cursors: np.ndarray
+    """The next entry to read. Up to k it is one of the k nearest, and from k + 1 on it counts in the spare list."""
+
+
+class _Best(NamedTuple):
+    """For each component, its best offer so far."""
+
+    points: np.ndarray
+    """The point that makes it, or `_NO_POINT`."""
+    lengths: np.ndarray
 
 
 def spanning_forest(
@@ -35,121 +63,182 @@ def spanning_forest(
     labels: np.ndarray | None = None,
     without: sparse.csr_array | None = None,
 ) -> Edges:
-    """The edges that join the points at the least cost.
+    """The edges that join the points at the least total length.
 
     Parameters
     ----------
+    points
+        If their search is approximate, the forest still spans them, but need not be minimal.
     nearest
         The points' nearest neighbours, if they are at hand.
     labels
-        Components that are joined already, numbered from 0 without gaps.
+        The component of each point, if some are joined already. They are numbered from 0 without gaps.
     without
-        Pairs that may not be used.
+        The pairs that may not be used, as a symmetric matrix with sorted indices.
     """
     n = len(points)
-    labels = np.arange(n, dtype=np.int32) if labels is None else labels.astype(np.int32)
-    forest, count = Edges(np.empty(n, np.int32), np.empty(n, np.int32), np.empty(n)), 0
-    search = _Search(points, empty_lists(n, 0) if nearest is None else nearest, labels, without)
-    while n and len(sizes := np.bincount(labels)) > 1:
-        before, count = count, _merge(search.best_offers(sizes), search.offers, labels, forest, count)
-        if count == before:
+    components = np.arange(n, dtype=np.int32) if labels is None else labels.astype(np.int32)
+    search = _OfferSearch(points, empty_lists(n, 0) if nearest is None else nearest, components, without)
+    forest = Edges(np.empty(n, np.int32), np.empty(n, np.int32), np.empty(n))
+    n_edges = 0
+    sizes = np.bincount(components)
+    while len(sizes) > 1:
+        best = search.best_offers(sizes)
+        n_before = n_edges
+        n_edges = _merge_components(best.points, search.offers, components, forest, n_edges)
+        if n_edges == n_before:  # `without` forbids every pair that is left
             break
-    return Edges(*(column[:count] for column in forest))
+        sizes = np.bincount(components)
+    return Edges(forest.u[:n_edges], forest.v[:n_edges], forest.lengths[:n_edges])
 
 
-class _Search:
+class _OfferSearch:
+    """Keeps each point's offer from round to round. It shares `components`, which the rounds change in place."""
+
     def __init__(
-        self, points: Points, nearest: NeighborLists, labels: np.ndarray, without: sparse.csr_array | None
+        self, points: Points, nearest: NeighborLists, components: np.ndarray, without: sparse.csr_array | None
     ) -> None:
         n = len(points)
-        self.points, self.nearest, self.labels, self.without = points, nearest, labels, without
+        width = _SPARE_ON_TREE if n and points.has_tree else _SPARE_ON_SCAN
+        self.points = points
+        self.components = components
+        self.without = without
+        self.exclusions = excluding(components, components, without, slice(None))
         self.rows = np.arange(n, dtype=np.int32)
-        self.exclusions = excluding(labels, labels, without, slice(None))
-        self.width = 2 if n and points.has_tree else 8
-        self.spare = NeighborLists(np.empty((n, self.width), np.int32), np.empty((n, self.width)))
+        self.nearest = nearest
+        self.spare = NeighborLists(np.empty((n, width), np.int32), np.empty((n, width)))
+        """For each point that has searched again, what it found the last time."""
         self.offers = _Offers(self.rows.copy(), np.zeros(n), np.zeros(n, np.int32))
 
-    def best_offers(self, sizes: np.ndarray) -> np.ndarray:
-        """For each component, the point that makes its first pair to another, or −1."""
-        best, bounds = np.full(len(sizes), -1, np.int32), np.full(len(sizes), np.inf)
-        needy = self._offer(self.rows[self.labels != sizes.argmax()], best, bounds)
-        if not self.points.is_exact:  # any offer will do, so only a few points of a component without one search
-            needy = needy[bounds[self.labels[needy]] == np.inf]
-            needy = needy[pd.Series(self.labels[needy]).groupby(self.labels[needy]).cumcount().to_numpy() < 32]
-        # In a tree, a few searches first give a bound that makes the others short.
-        for step in (256, 16, 1) if self.points.has_tree and len(needy) > 2048 else (1,):
-            rows = needy[::step].copy()
-            if not len(rows):
+    def best_offers(self, sizes: np.ndarray) -> _Best:
+        """The lightest pair out of each component but the largest, given the sizes of the components."""
+        best = _Best(np.full(len(sizes), _NO_POINT, np.int32), np.full(len(sizes), np.inf))
+        undecided = self._collect_offers(self.rows[self.components != sizes.argmax()], best)
+        if not self.points.is_exact:
+            undecided = self._few_for_each_without_offer(undecided, best)
+        is_staged = self.points.has_tree and len(undecided) > _MANY_SEARCHES
+        for stride in _STRIDES if is_staged else (1,):
+            if not len(undecided):
                 break
-            radius = bounds[self.labels[rows]] if self.points.has_tree else np.inf
-            found = self.points.nearest_other(rows, self.width, self.labels, radius, self.without)
-            self.spare.rows[rows], self.spare.lengths[rows] = found
-            self.offers.rows[rows], self.offers.read[rows] = rows, self.nearest.rows.shape[1] + 1
-            needy = self._offer(needy, best, bounds)
+            self._search_again(undecided[::stride].copy(), best)
+            undecided = self._collect_offers(undecided, best)
         return best
 
-    def _offer(self, rows: np.ndarray, best: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-        """Enter the offers of some points, and return those of them that must search again."""
-        state = self.nearest, self.spare, self.exclusions, self.offers
-        run_chunks(lambda start, stop: _renew(rows[start:stop], *state), len(rows), 2**17)
-        needy = np.empty_like(rows)
-        return needy[: _compare(rows, self.labels, self.offers, best, bounds, needy)]
+    def _collect_offers(self, rows: np.ndarray, best: _Best) -> np.ndarray:
+        """Enter the offers of some points in `best`. Return those of the points that must search again."""
+
+        def work(start: int, stop: int) -> None:
+            _advance_offers(rows[start:stop], self.nearest, self.spare, self.exclusions, self.offers)
+
+        run_chunks(work, len(rows), _CHUNK_ROWS)
+        undecided = np.empty_like(rows)
+        count = _compare_offers(rows, self.components, self.offers, best, undecided)
+        return undecided[:count]
+
+    def _few_for_each_without_offer(self, rows: np.ndarray, best: _Best) -> np.ndarray:
+        """Of some points, the first few of each component that has no offer at all."""
+        rows = rows[best.lengths[self.components[rows]] == np.inf]
+        components = self.components[rows]
+        ranks = pd.Series(components).groupby(components).cumcount().to_numpy()
+        return rows[ranks < _INEXACT_SEARCHES]
+
+    def _search_again(self, rows: np.ndarray, best: _Best) -> None:
+        """Fill the spare lists of some points with their nearest in other components, and start to read those."""
+        radius = best.lengths[self.components[rows]] if self.points.has_tree else np.inf
+        found = self.points.nearest_other(rows, self.spare.rows.shape[1], self.components, radius, self.without)
+        self.spare.rows[rows] = found.rows
+        self.spare.lengths[rows] = found.lengths
+        self.offers.targets[rows] = rows
+        self.offers.cursors[rows] = self.nearest.rows.shape[1] + 1
 
 
 @kernel(allocates=True)
-def _renew(
+def _advance_offers(
     rows: np.ndarray, nearest: NeighborLists, spare: NeighborLists, exclusions: Exclusions, offers: _Offers
 ) -> None:
-    """Replace each offer that has come to lie inside a component by the next in the point's list."""
-    k = nearest.rows.shape[1]
-    stale, count = np.empty_like(rows), 0
+    """Replace each offer that has come to lie inside its component by the next allowed entry of the point's list.
+
+    Components only grow, so an entry that was passed over is never allowed again, and each is read once.
+    """
+    components = exclusions.labels
+    stale = np.empty_like(rows)
+    count = 0
     for i in rows:  # without a branch, so that the scattered reads overlap
-        stale[count], row = i, offers.rows[i]
-        count += (exclusions.labels[index(i if row == NO_NEIGHBOR else row)] == exclusions.labels[i]) & (
-            row != NO_NEIGHBOR
-        )
+        target = offers.targets[i]
+        has_offer = target != NO_NEIGHBOR
+        is_inside = components[index(target if has_offer else i)] == components[i]
+        stale[count] = i
+        count += has_offer & is_inside
+    k = nearest.rows.shape[1]
     for i in stale[:count]:
-        lists, first = (nearest, 0) if offers.read[i] <= k else (spare, k + 1)
-        offers.rows[i] = NO_NEIGHBOR
-        for place in range(offers.read[i] - first, lists.rows.shape[1]):
-            row, offers.lengths[i], offers.read[i] = lists.rows[i, place], lists.lengths[i, place], first + place + 1
-            if row == NO_NEIGHBOR or is_allowed(exclusions, i, row):
-                offers.rows[i] = row
+        if offers.cursors[i] <= k:
+            lists = nearest
+            first_cursor = 0
+        else:
+            lists = spare
+            first_cursor = k + 1
+        offers.targets[i] = NO_NEIGHBOR
+        for place in range(offers.cursors[i] - first_cursor, lists.rows.shape[1]):
+            target = lists.rows[i, place]
+            offers.lengths[i] = lists.lengths[i, place]
+            offers.cursors[i] = first_cursor + place + 1
+            if target == NO_NEIGHBOR or is_allowed(exclusions, i, target):
+                offers.targets[i] = target
                 break
 
 
 @kernel
-def _compare(
-    rows: np.ndarray, labels: np.ndarray, offers: _Offers, best: np.ndarray, bounds: np.ndarray, needy: np.ndarray
+def _compare_offers(
+    rows: np.ndarray, components: np.ndarray, offers: _Offers, best: _Best, undecided: np.ndarray
 ) -> int:
+    """Keep the best offer of each component. List the points that could still beat it, and return their number.
+
+    Those are the points whose list is spent, and whose lower bound is finite and no greater than that offer.
+    """
     for i in rows:
-        label, length, row = labels[i], offers.lengths[i], offers.rows[i]
-        if length <= bounds[label] and row != NO_NEIGHBOR:
-            rival = best[label]
-            if length < bounds[label] or pair_precedes(length, i, row, length, rival, offers.rows[rival]):
-                best[label], bounds[label] = i, length
+        component = components[i]
+        length = offers.lengths[i]
+        target = offers.targets[i]
+        if length <= best.lengths[component] and target != NO_NEIGHBOR:
+            rival = best.points[component]
+            is_shorter = length < best.lengths[component]
+            if is_shorter or pair_precedes(length, i, target, length, rival, offers.targets[rival]):
+                best.points[component] = i
+                best.lengths[component] = length
     count = 0
     for i in rows:
-        if offers.rows[i] == NO_NEIGHBOR and offers.lengths[i] <= bounds[labels[i]] and offers.lengths[i] < np.inf:
-            needy[count] = i
-            count += 1
+        if offers.targets[i] == NO_NEIGHBOR:
+            bound = offers.lengths[i]
+            if bound <= best.lengths[components[i]] and bound < np.inf:
+                undecided[count] = i
+                count += 1
     return count
 
 
 @kernel(allocates=True)
-def _merge(best: np.ndarray, offers: _Offers, labels: np.ndarray, forest: Edges, count: int) -> int:
-    """Add each component's best offer to the forest, and number the new components from 0."""
-    parents = np.empty_like(best)
-    for label in range(len(best)):
-        parents[label] = label
-    for label, i in enumerate(best):
-        if i >= 0:
-            a, b = find_root(parents, label), find_root(parents, labels[offers.rows[i]])
-            if a != b:
-                parents[max(a, b)] = min(a, b)
-                forest.u[count], forest.v[count], forest.lengths[count] = i, offers.rows[i], offers.lengths[i]
-                count += 1
+def _merge_components(
+    best_points: np.ndarray, offers: _Offers, components: np.ndarray, forest: Edges, n_edges: int
+) -> int:
+    """Add each component's best offer to the forest, and number the new components from 0. Return the forest's size.
+
+    A union-find passes over an offer that two components made to each other. Its parents come before their children,
+    as `number_roots` needs.
+    """
+    parents = np.empty_like(best_points)
+    for component in range(len(parents)):
+        parents[component] = component
+    for component, i in enumerate(best_points):
+        if i == _NO_POINT:
+            continue
+        a = find_root(parents, component)
+        b = find_root(parents, components[offers.targets[i]])
+        if a != b:
+            parents[max(a, b)] = min(a, b)
+            forest.u[n_edges] = i
+            forest.v[n_edges] = offers.targets[i]
+            forest.lengths[n_edges] = offers.lengths[i]
+            n_edges += 1
     number_roots(parents)
-    for i in range(len(labels)):
-        labels[i] = parents[labels[i]]
-    return count
+    for i in range(len(components)):
+        components[i] = parents[components[i]]
+    return n_edges

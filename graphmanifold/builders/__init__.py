@@ -4,6 +4,7 @@ from graphmanifold.builders.adaptive import AdaptiveK
 from graphmanifold.builders.approximate import Approximate
 from graphmanifold.builders.base import Builder
 from graphmanifold.builders.default import default_builder
+from graphmanifold.builders.dimension import intrinsic_dimension
 from graphmanifold.builders.epsilon import Epsilon
 from graphmanifold.builders.kmst import KMST
 from graphmanifold.builders.knn import KNN
@@ -20,4 +21,5 @@ __all__ = [
     "KVertexConnected",
     "PrunedKNN",
     "default_builder",
+    "intrinsic_dimension",
 ]

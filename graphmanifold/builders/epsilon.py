@@ -1,4 +1,4 @@
-"""All neighbours within a radius."""
+"""The ε-neighbourhood graph, which joins all pairs within a radius, and its updater."""
 
 from typing import Self
 
@@ -12,27 +12,35 @@ from graphmanifold._costs import updates
 from graphmanifold._search import Points
 from graphmanifold._search.dynamic import DynamicPoints
 from graphmanifold.builders._updating import Links, Updater
-from graphmanifold.builders.base import Builder, built_in
+from graphmanifold.builders.base import Builder, builder_docs, built_in
+
+_TREE_NEIGHBORS = 8
+"""The nearest points from which the search for the spanning tree starts. They change only its speed."""
 
 
 class EpsilonUpdater(Updater):
+    """A point's coming or going changes only its own edges."""
+
     worthwhile = updates.EPSILON_BATCH
 
     @classmethod
     def can_follow(cls, builder: "Epsilon") -> bool:
         return builder.radius is not None
 
-    def __init__(self, builder: "Epsilon", live: DynamicPoints, arcs: Arcs) -> None:
-        self.live, self.radius, self.links = live, builder._radius(live.points), Links(arcs, tags=0)
+    def __init__(self, builder: "Epsilon", dynamic: DynamicPoints, arcs: Arcs) -> None:
+        self.dynamic = dynamic
+        self.radius = builder._radius(dynamic.points)
+        self.links = Links(arcs, tags=0)
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
-        self.live.remove(removed)
-        self.live.revive(added)
-        self.links.admit(len(self.live))
-        self.links.remove(*self.links.around(removed)[:2])
+        self.dynamic.remove(removed)
+        self.dynamic.revive(added)
+        self.links.admit(len(self.dynamic))
+        self.links.isolate(removed)
         if len(added):
-            u, v, lengths = self.live.near(added, self.radius)
-            self.links.add(u[u > v], v[u > v], lengths[u > v])
+            u, v, lengths = self.dynamic.near(added, self.radius)
+            once = u > v  # new points have the highest slots, and a pair of two is found from both ends
+            self.links.add(u[once], v[once], lengths[once])
         return self.links.take_touched()
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
@@ -47,8 +55,13 @@ class Epsilon(Builder, stored_name="Epsilon"):
 
     Parameters
     ----------
-    radius : float or None
-        None takes the smallest radius that connects the graph: the longest edge of the minimum spanning tree.
+    radius : float or None, default=None
+        The greatest length of an edge, in the units of the metric. None takes the smallest radius that connects the
+        graph, which is the longest edge of the minimum spanning tree.
+
+    See Also
+    --------
+    KNN : A fixed number of neighbours, which suits unevenly spread points better.
 
     Examples
     --------
@@ -62,23 +75,61 @@ class Epsilon(Builder, stored_name="Epsilon"):
     def __init__(self, radius: float | None = None) -> None:
         self.radius = radius
 
+    @builder_docs
     def choose(self, points: Points) -> Self:
+        """Replace a radius of None by the smallest one that connects the points.
+
+        $choose
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> gm.NeighborhoodGraph([[2 * x] for x in range(500)], gm.Epsilon()).builder
+        Epsilon(radius=2.0)
+        """
         if self.radius is not None:
             return self
-        return clone(self).set_params(radius=float(spanning_forest(points, points.nearest(8)).lengths.max(initial=0)))
+        tree = spanning_forest(points, points.nearest(_TREE_NEIGHBORS))
+        return clone(self).set_params(radius=float(tree.lengths.max(initial=0)))
 
+    @builder_docs
     def build(self, points: Points) -> Arcs:
+        """Find both arcs of every pair within the radius.
+
+        $build
+
+        Raises
+        ------
+        InputError
+            If `radius` is negative or not a finite number.
+        TooLargeError
+            If the arcs would not fit in memory.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> len(gm.NeighborhoodGraph([[0], [1], [5]], gm.Epsilon(4)).edges()[0])
+        2
+        """
         return points.within(self._radius(points))
 
-    def updater(self) -> type[Updater] | None:
-        return None if self.radius is None else EpsilonUpdater
-
+    @builder_docs
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
-        """The points within the radius, or the nearest one if there is none."""
+        """Join each new point to the points within the radius, or to the nearest one if there is none.
+
+        $attach
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> gm.GraphTransformer(gm.Epsilon(4)).fit([[0], [1], [5]]).transform([[-1], [20]]).toarray()
+        array([[ 1.,  2.,  0.],
+               [ 0.,  0., 15.]])
+        """
         within = points.within_of(queries, self._radius(points))
-        lonely = np.flatnonzero(within.sizes == 0)
-        rows, lengths = points.nearest_to(queries.take(lonely), 1)
-        return within.adding(lonely, rows.ravel(), lengths.ravel())
+        isolated = np.flatnonzero(within.sizes == 0)
+        nearest = points.nearest_to(queries.take(isolated), 1)
+        return within.adding(isolated, nearest.rows.ravel(), nearest.lengths.ravel())
 
     def _radius(self, points: Points) -> float:
         return check_number("radius", self.choose(points).radius)

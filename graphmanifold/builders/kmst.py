@@ -1,4 +1,7 @@
-"""k minimum spanning trees (Yang, 2005)."""
+"""The union of k edge-disjoint minimum spanning trees (Yang, 2005), and its updater.
+
+The paper sorts all pairs. We find the same trees one after another by Borůvka's method, from searches for neighbours.
+"""
 
 import numpy as np
 
@@ -10,15 +13,34 @@ from graphmanifold._costs import updates
 from graphmanifold._runtime.progress import progress
 from graphmanifold._search import Points
 from graphmanifold._search.dynamic import DynamicPoints
-from graphmanifold.builders._updating import Forests, Updater
-from graphmanifold.builders.base import Builder, built_in
+from graphmanifold.builders._updating import SpanningForests, Updater
+from graphmanifold.builders._updating.spanning_forests import union_of
+from graphmanifold.builders.base import Builder, builder_docs, built_in
+
+
+def disjoint_forests(points: Points, k: int) -> list[Edges]:
+    """k forests, each the minimum spanning forest of the pairs that the earlier ones left; fewer if those run out."""
+    # One search serves all forests. Its width changes only the speed: each forest takes about two edges of a point.
+    nearest = points.nearest(3 * k + 5)
+    forests = [spanning_forest(points, nearest)]
+    taken = None
+    with progress("Spanning trees", k - 1) as advance:
+        while len(forests) < k and len(forests[-1].u):
+            newest = forests[-1].pattern(len(points))
+            taken = newest if taken is None else taken + newest
+            forests.append(spanning_forest(points, nearest, without=taken))
+            advance(1)
+    return forests
 
 
 class KMSTUpdater(Updater):
+    """The arcs do not say to which forest each belongs, so it starts by finding the forests again."""
+
     worthwhile = updates.KMST_BATCH
 
-    def __init__(self, builder: "KMST", live: DynamicPoints, arcs: Arcs) -> None:
-        self.forests = Forests(live, spanning_forests(live.points, int(builder.k)), int(builder.k))
+    def __init__(self, builder: "KMST", dynamic: DynamicPoints, arcs: Arcs) -> None:
+        k = int(builder.k)
+        self.forests = SpanningForests(dynamic, disjoint_forests(dynamic.points, k), k)
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
         self.forests.update(added, removed)
@@ -32,12 +54,24 @@ class KMSTUpdater(Updater):
 class KMST(Builder, stored_name="KMST"):
     """The union of k trees, each the minimum spanning forest of the pairs that the earlier ones left.
 
-    With more than k points the graph is k-edge-connected, whatever the data. It has at most k(n − 1) edges.
+    With more than k points the graph is k-edge-connected, whatever the data: it stays connected when any k − 1 edges
+    are removed. It has at most k(n − 1) edges.
 
     Parameters
     ----------
-    k : int
-        The number of trees.
+    k : int, default=3
+        The number of trees. With 1, the graph is the minimum spanning tree.
+
+    See Also
+    --------
+    KVertexConnected : A graph that also survives the loss of any k − 1 points.
+
+    References
+    ----------
+    .. [1] L. Yang, "Building k edge-disjoint spanning trees of minimum total length for isometric data embedding",
+       IEEE Transactions on Pattern Analysis and Machine Intelligence, 2005.
+    .. [2] D. Zhao and L. Yang, "Incremental isometric embedding of high-dimensional data using connected neighborhood
+       graphs", IEEE Transactions on Pattern Analysis and Machine Intelligence, 2009.
 
     Examples
     --------
@@ -49,26 +83,35 @@ class KMST(Builder, stored_name="KMST"):
     def __init__(self, k: int = 3) -> None:
         self.k = k
 
+    @builder_docs
     def build(self, points: Points) -> Arcs:
-        trees = spanning_forests(points, check_integer("k", self.k))
-        return Arcs.from_edges(len(points), *map(np.concatenate, zip(*trees, strict=True)))
+        """Find both arcs of every edge of the k trees.
 
-    def updater(self) -> type[Updater]:
-        return KMSTUpdater
+        $build
 
+        Raises
+        ------
+        InputError
+            If `k` is not a positive integer.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> len(gm.NeighborhoodGraph(gm.datasets.s_curve(101)[0], gm.KMST(2)).edges()[0])
+        200
+        """
+        return union_of(len(points), disjoint_forests(points, check_integer("k", self.k)))
+
+    @builder_docs
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
-        """The k nearest: the edges that the query would get for certain, and no others."""
+        """Join each new point to its k nearest. An insert would give it these edges for certain.
+
+        $attach
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> gm.GraphTransformer(gm.KMST(2)).fit([[0], [1], [5]]).transform([[7]]).toarray()
+        array([[0., 6., 2.]])
+        """
         return Arcs.from_lists(*points.nearest_to(queries, self.k))
-
-
-def spanning_forests(points: Points, k: int) -> list[Edges]:
-    """The k trees, or fewer if the pairs run out. One search for the nearest points serves them all."""
-    n, nearest = len(points), points.nearest(3 * k + 5)
-    trees, taken = [spanning_forest(points, nearest)], None
-    with progress("Spanning trees", k - 1) as advance:
-        while len(trees) < k and len(trees[-1].u):
-            last = trees[-1].pattern(n)
-            taken = last if taken is None else taken + last
-            trees.append(spanning_forest(points, nearest, without=taken))
-            advance(1)
-    return trees

@@ -1,4 +1,4 @@
-"""The k nearest neighbours."""
+"""The k-nearest-neighbour graph, plain or mutual, and its updater."""
 
 import numpy as np
 
@@ -9,45 +9,67 @@ from graphmanifold._costs import updates
 from graphmanifold._search import NeighborLists, Points
 from graphmanifold._search.dynamic import DynamicPoints
 from graphmanifold.builders._updating import NearestTable, RebuildNeeded, Updater
-from graphmanifold.builders.base import Builder, built_in
+from graphmanifold.builders.base import Builder, builder_docs, built_in
+
+
+def mutual_arcs(arcs: Arcs) -> Arcs:
+    """The arcs whose reverse is an arc too."""
+    return arcs.where(arcs.has(arcs.targets, arcs.sources))
 
 
 class KNNUpdater(Updater):
+    """Searches again for the lists that held a deleted point, or that a new point enters."""
+
     worthwhile = updates.KNN_BATCH
 
-    def __init__(self, builder: "KNN", live: DynamicPoints, arcs: Arcs) -> None:
-        self.mutual, k = builder.mutual, int(builder.k)
-        if k >= live.living:
+    def __init__(self, builder: "KNN", dynamic: DynamicPoints, arcs: Arcs) -> None:
+        k = int(builder.k)
+        if k >= dynamic.living:  # the lists are not full, so they have no reach
             raise RebuildNeeded
-        known = None if self.mutual else NeighborLists(arcs.targets.reshape(-1, k), arcs.lengths.reshape(-1, k))
-        self.live, self.table = live, NearestTable(live, k, known)
+        known = None
+        if not builder.mutual:
+            known = NeighborLists(arcs.targets.reshape(-1, k), arcs.lengths.reshape(-1, k))
+        self.mutual = builder.mutual
+        self.dynamic = dynamic
+        self.table = NearestTable(dynamic, k, known)
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
-        self.live.remove(removed)
-        self.live.revive(added)
+        self.dynamic.remove(removed)
+        self.dynamic.revive(added)
         stale = self.table.stale(added, removed)
-        before = self.table.rows[stale]
+        old_lists = self.table.rows[stale]
         self.table.renew(stale)
         if not self.mutual:
             return stale
-        chosen = np.concatenate([before, self.table.rows[stale]]).ravel()  # they may gain or lose their way back
-        return np.concatenate([stale, chosen[chosen != NO_NEIGHBOR]])
+        # A point that enters or leaves a list may gain or lose its own arc to the owner of that list.
+        listed = np.concatenate([old_lists, self.table.rows[stale]]).ravel()
+        return np.concatenate([stale, listed[listed != NO_NEIGHBOR]])
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
         arcs = self.table.arcs_of(slots)
-        return arcs.where(self.table.lists(arcs.targets, slots[arcs.sources], self.table.k)) if self.mutual else arcs
+        if not self.mutual:
+            return arcs
+        return arcs.where(self.table.lists(arcs.targets, slots[arcs.sources], self.table.k))
 
 
 @built_in(updater=KNNUpdater)
 class KNN(Builder, stored_name="KNN"):
-    """Arcs from each point to its k nearest. The graph may be disconnected, and may hold short circuits.
+    """Arcs from each point to its k nearest neighbours.
+
+    This is the graph that other libraries build, and the fastest to build. It may be disconnected, and may hold short
+    circuits. Of points that are equally near, the one with the smaller id is taken.
 
     Parameters
     ----------
-    k : int
-        It never counts the point itself. With k points or fewer, each takes all the others.
-    mutual : bool
+    k : int, default=10
+        The number of neighbours. It never counts the point itself. With k points or fewer, each takes all the others.
+    mutual : bool, default=False
         Keep only the pairs that chose each other.
+
+    See Also
+    --------
+    PrunedKNN : Nearest neighbours without the short circuits, and always connected.
+    Epsilon : All neighbours within a radius.
 
     Examples
     --------
@@ -62,19 +84,45 @@ class KNN(Builder, stored_name="KNN"):
         self.k = k
         self.mutual = mutual
 
+    @builder_docs
     def build(self, points: Points) -> Arcs:
-        k, mutual = check_integer("k", self.k), check_flag("mutual", self.mutual)
+        """Find the arcs from each point to its k nearest.
+
+        $build
+
+        Raises
+        ------
+        InputError
+            If `k` is not a positive integer, or `mutual` is not a bool.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> len(gm.NeighborhoodGraph([[0], [1], [5]], gm.KNN(2)).edges()[0])
+        3
+        """
+        k = check_integer("k", self.k)
+        mutual = check_flag("mutual", self.mutual)
         arcs = Arcs.from_lists(*points.nearest(k))
-        return arcs.where(arcs.has(arcs.targets, arcs.sources)) if mutual else arcs
+        return mutual_arcs(arcs) if mutual else arcs
 
-    def updater(self) -> type[Updater]:
-        return KNNUpdater
-
+    @builder_docs
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
-        """The k nearest. With `mutual`: the nearest, and those of the others that would choose the query too."""
+        """Join each new point to its k nearest.
+
+        With `mutual`, it joins the nearest, and those of the others that would choose it too.
+
+        $attach
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> gm.GraphTransformer(gm.KNN(2)).fit([[0], [1], [5]]).transform([[7]]).toarray()
+        array([[0., 6., 2.]])
+        """
         nearest = Arcs.from_lists(*points.nearest_to(queries, self.k))
         if not self.mutual:
             return nearest
         rows, places = np.unique(nearest.targets, return_inverse=True)
-        reach = points.nearest_other(rows, min(self.k, len(points))).lengths[:, -1]
-        return nearest.where((nearest.ranks == 0) | (nearest.lengths < reach[places]))
+        kth_lengths = points.nearest_other(rows, min(self.k, len(points))).lengths[:, -1]
+        return nearest.where((nearest.ranks == 0) | (nearest.lengths < kth_lengths[places]))

@@ -1,4 +1,4 @@
-"""Undirected edges that can be added and removed, in arrays that kernels can walk."""
+"""A dynamic undirected graph: adjacency lists with spare room, in one pool of arrays that kernels read as a `CSR`."""
 
 from typing import Any
 
@@ -10,73 +10,101 @@ from graphmanifold._core.order import precedes
 from graphmanifold._runtime.jit import kernel
 from graphmanifold._search.dynamic import with_capacity
 
+_LEAST_SPARE = 4
+"""A list that moves gets room for half as many arcs again, and for this many more, so that a short one moves rarely."""
+
 
 def network_of(arcs: Arcs) -> CSR:
-    """From arcs that hold both directions of each edge."""
+    """A copy that may be changed in place, of arcs that hold both directions of each edge."""
     return CSR(arcs.offsets[:-1].copy(), arcs.offsets[1:].copy(), arcs.targets.copy(), arcs.lengths.copy())
 
 
 class Links:
-    """A list that outgrows its place moves to the end of the pool. Each edge carries some integer tags."""
+    """Edges that can be added and removed. Each is stored as two arcs, and each list is sorted by (length, target).
+
+    An arc's *place* is its index in the pool: in `network.targets`, `network.lengths` and `tags`. The tags are integer
+    columns for the owner's use. A list that outgrows its room moves to the end of the pool, so a place is valid only
+    until the next change.
+    """
 
     def __init__(self, arcs: Arcs, tags: int = 1) -> None:
-        self.network, self.tags = network_of(arcs), np.zeros((len(arcs), tags), np.int32)
-        self._limits, self._used = self.network.stops.copy(), np.array([len(arcs)])
-        self.touched: list[np.ndarray] = []
-        """The ends of the edges that were added or removed since `take_touched`."""
+        self.network = network_of(arcs)
+        self.tags = np.zeros((len(arcs), tags), np.int32)
+        self._limits = self.network.stops.copy()
+        """Where the room of each list ends."""
+        self._pool_end = len(arcs)
+        """Where the unused part of the pool starts."""
+        self._touched: list[np.ndarray] = []
 
     def admit(self, n: int) -> None:
         """Make room for n vertices."""
-        starts, stops = with_capacity(self.network.starts, n), with_capacity(self.network.stops, n)
-        self.network, self._limits = self.network._replace(starts=starts, stops=stops), with_capacity(self._limits, n)
+        starts = with_capacity(self.network.starts, n)
+        stops = with_capacity(self.network.stops, n)
+        self.network = self.network._replace(starts=starts, stops=stops)
+        self._limits = with_capacity(self._limits, n)
 
     def add(self, u: Any, v: Any, lengths: Any, tag: int = 0) -> None:
-        """Add edges that are not there yet."""
-        u, v, lengths, done = (
-            np.array(u, np.int32, ndmin=1),
-            np.array(v, np.int32, ndmin=1),
-            np.array(lengths, ndmin=1),
-            0,
-        )
-        self.touched += [u, v]
-        while (done := _add(self.network, self.tags, self._limits, self._used, u, v, lengths, tag, done)) < 2 * len(u):
-            size = len(self.tags) + 1
-            targets, pool = with_capacity(self.network.targets, size), with_capacity(self.network.lengths, size)
-            self.network, self.tags = (
-                self.network._replace(targets=targets, lengths=pool),
-                with_capacity(self.tags, size),
-            )
+        """Add one edge or many, none of which is there yet. Every column of their tags is set to `tag`."""
+        u = np.array(u, np.int32, ndmin=1)
+        v = np.array(v, np.int32, ndmin=1)
+        lengths = np.array(lengths, ndmin=1)
+        self._touched += [u, v]
+        done = 0
+        while True:
+            done, self._pool_end = _add(self.network, self.tags, self._limits, self._pool_end, u, v, lengths, tag, done)
+            if done == 2 * len(u):
+                return
+            self._grow_pool()
 
     def remove(self, u: Any, v: Any) -> None:
-        """Remove edges, where they are there."""
-        u, v = np.array(u, np.int32, ndmin=1), np.array(v, np.int32, ndmin=1)
-        self.touched += [u, v]
+        """Remove one edge or many. A pair that is no edge is passed over."""
+        u = np.array(u, np.int32, ndmin=1)
+        v = np.array(v, np.int32, ndmin=1)
+        self._touched += [u, v]
         _remove(self.network, self.tags, u, v)
 
+    def isolate(self, slots: np.ndarray) -> None:
+        """Remove all edges of some vertices."""
+        u, v, _ = self.around(slots)
+        self.remove(u, v)
+
     def find(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
-        """Where each pair is in u's list, or −1."""
+        """The place of each arc from u to v, or −1."""
         places = np.empty(len(u), np.int64)
         _find_all(self.network, np.array(u, np.int32), np.array(v, np.int32), places)
         return places
 
     def around(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The edges of some vertices, list after list: the vertex, the other end, and the place."""
-        sizes = self.network.stops[slots] - self.network.starts[slots]
-        places = np.arange(sizes.sum()) + np.repeat(self.network.stops[slots] - np.cumsum(sizes), sizes)
+        """The arcs out of some vertices, list after list: their sources, their targets, and their places."""
+        stops = self.network.stops[slots]
+        sizes = stops - self.network.starts[slots]
+        places = np.arange(sizes.sum()) + np.repeat(stops - np.cumsum(sizes), sizes)
         return np.repeat(slots, sizes), self.network.targets[places], places
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
+        """The lists of some vertices, as arcs."""
         _, targets, places = self.around(slots)
-        offsets = np.concatenate([[0], np.cumsum(self.network.stops[slots] - self.network.starts[slots])])
+        sizes = self.network.stops[slots] - self.network.starts[slots]
+        offsets = np.concatenate([[0], np.cumsum(sizes)])
         return Arcs(offsets, targets, self.network.lengths[places])
 
     def take_touched(self) -> np.ndarray:
-        touched, self.touched = self.touched, []
-        return np.concatenate([np.empty(0, np.int32), *touched])
+        """The ends of the edges that were added or removed since the last call, with repeats."""
+        touched = np.concatenate([np.empty(0, np.int32), *self._touched])
+        self._touched = []
+        return touched
+
+    def _grow_pool(self) -> None:
+        size = len(self.tags) + 1
+        targets = with_capacity(self.network.targets, size)
+        lengths = with_capacity(self.network.lengths, size)
+        self.network = self.network._replace(targets=targets, lengths=lengths)
+        self.tags = with_capacity(self.tags, size)
 
 
 @kernel(inline=True)
 def find(network: CSR, u: int, v: int) -> int:
+    """The place of the arc from u to v, or −1."""
     for place in range(network.starts[u], network.stops[u]):
         if network.targets[place] == v:
             return place
@@ -85,15 +113,18 @@ def find(network: CSR, u: int, v: int) -> int:
 
 @kernel
 def _find_all(network: CSR, u: np.ndarray, v: np.ndarray, places: np.ndarray) -> None:
+    """`find`, for many pairs."""
     for pair in range(len(u)):
         places[pair] = find(network, u[pair], v[pair])
 
 
 @kernel(inline=True)
-def _move(network: CSR, tags: np.ndarray, source: int, place: int) -> None:
-    network.targets[place], network.lengths[place] = network.targets[source], network.lengths[source]
+def _move(network: CSR, tags: np.ndarray, old_place: int, new_place: int) -> None:
+    """Copy an arc, with its tags, to another place."""
+    network.targets[new_place] = network.targets[old_place]
+    network.lengths[new_place] = network.lengths[old_place]
     for column in range(tags.shape[1]):
-        tags[place, column] = tags[source, column]
+        tags[new_place, column] = tags[old_place, column]
 
 
 @kernel
@@ -101,42 +132,56 @@ def _add(
     network: CSR,
     tags: np.ndarray,
     limits: np.ndarray,
-    used: np.ndarray,
+    pool_end: int,
     u: np.ndarray,
     v: np.ndarray,
     lengths: np.ndarray,
     tag: int,
     done: int,
-) -> int:
-    """Add the arcs from number `done` on, two for each edge. Return how far it came before the pool was full."""
+) -> tuple[int, int]:
+    """Add two arcs for each edge, passing over the first `done` arcs, until the pool is full.
+
+    Return the number of arcs that are done by then, and the new end of the pool. After each arc, every list is sorted
+    and lies within its own room, so the caller can grow the pool and go on.
+    """
     starts, stops = network.starts, network.stops
     for arc in range(done, 2 * len(u)):
-        a, b, length = (
-            (v[arc >> 1], u[arc >> 1], lengths[arc >> 1]) if arc & 1 else (u[arc >> 1], v[arc >> 1], lengths[arc >> 1])
-        )
-        if stops[a] == limits[a]:
-            size = stops[a] - starts[a]
-            if used[0] + size + size // 2 + 4 > len(tags):
-                return arc
+        edge = arc // 2
+        length = lengths[edge]
+        source, target = u[edge], v[edge]
+        if arc % 2:
+            source, target = target, source
+        if stops[source] == limits[source]:  # the list is full, and moves to the end of the pool
+            size = stops[source] - starts[source]
+            room = size + size // 2 + _LEAST_SPARE
+            if pool_end + room > len(tags):
+                return arc, pool_end
             for i in range(size):
-                _move(network, tags, starts[a] + i, used[0] + i)
-            starts[a], stops[a] = used[0], used[0] + size
-            limits[a] = used[0] = used[0] + size + size // 2 + 4
-        place, stops[a] = stops[a], stops[a] + 1
-        while place > starts[a] and precedes(length, b, network.lengths[place - 1], network.targets[place - 1]):
+                _move(network, tags, starts[source] + i, pool_end + i)
+            starts[source] = pool_end
+            stops[source] = pool_end + size
+            pool_end += room
+            limits[source] = pool_end
+        place = stops[source]
+        stops[source] += 1
+        while place > starts[source]:  # one step of an insertion sort
+            if not precedes(length, target, network.lengths[place - 1], network.targets[place - 1]):
+                break
             _move(network, tags, place - 1, place)
             place -= 1
-        network.targets[place], network.lengths[place] = b, length
+        network.targets[place] = target
+        network.lengths[place] = length
         tags[place].fill(tag)
-    return 2 * len(u)
+    return 2 * len(u), pool_end
 
 
 @kernel
 def _remove(network: CSR, tags: np.ndarray, u: np.ndarray, v: np.ndarray) -> None:
+    """Remove both arcs of each edge. The later arcs of a list move up, so it stays sorted and has no gap."""
     for pair in range(len(u)):
-        for a, b in (u[pair], v[pair]), (v[pair], u[pair]):
-            first = find(network, a, b)
-            if first >= 0:
-                network.stops[a] -= 1
-                for place in range(first, network.stops[a]):
+        for source, target in (u[pair], v[pair]), (v[pair], u[pair]):
+            found = find(network, source, target)
+            if found >= 0:
+                network.stops[source] -= 1
+                for place in range(found, network.stops[source]):
                     _move(network, tags, place + 1, place)

@@ -1,4 +1,4 @@
-"""What every updater is."""
+"""The interface of an updater, which changes a builder's graph without building it again."""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
@@ -10,13 +10,14 @@ from graphmanifold._search.dynamic import DynamicPoints
 
 
 class Updater(ABC):
-    """Follows inserts and deletes, so that its arcs stay those of a fresh build on the living points.
+    """Follows inserts and deletes, so that its arcs stay those of a fresh build on the points that are left.
 
-    It is made from a builder whose parameters are settled, and from the arcs of that builder on `live`.
+    It is made from a builder, the points, and the arcs of that builder on those points. The constructor and `update`
+    may raise `RebuildNeeded`, after which the updater is thrown away.
     """
 
     worthwhile: ClassVar[float]
-    """The largest batch, as a share of the points, for which updating was measured to beat a rebuild."""
+    """The largest batch, as a share of the points, for which updating beats a rebuild; see `_costs/updates.py`."""
 
     @classmethod
     def can_follow(cls, builder: Any) -> bool:
@@ -24,16 +25,20 @@ class Updater(ABC):
         return True
 
     @abstractmethod
-    def __init__(self, builder: Any, live: DynamicPoints, arcs: Arcs) -> None: ...
+    def __init__(self, builder: Any, dynamic: DynamicPoints, arcs: Arcs) -> None: ...
 
     @abstractmethod
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
-        """Revive and remove some slots. Return the slots whose arcs may differ, in any order and with repeats."""
+        """Revive some slots and remove others, in the `DynamicPoints` too.
+
+        Return the slots whose arcs may differ, in any order and with repeats.
+        """
 
     @abstractmethod
     def arcs_of(self, slots: np.ndarray) -> Arcs:
-        """One row for each of some living slots."""
+        """One row of arcs for each of some slots that hold a point. The targets are slots."""
 
 
 def slots_of(*items: Any) -> np.ndarray:
+    """Some slots, as the array that the searches take."""
     return np.array(items, np.int32)

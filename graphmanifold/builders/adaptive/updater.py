@@ -1,4 +1,4 @@
-"""`AdaptiveK` under change. λ changes only with the patch, but the mean is global and can resize any row."""
+"""`AdaptiveK` under change. A point's λ changes only with its patch, but the mean is global and can resize any row."""
 
 from typing import Any
 
@@ -8,33 +8,41 @@ from graphmanifold._core import Arcs
 from graphmanifold._costs import updates
 from graphmanifold._search.dynamic import DynamicPoints, with_capacity
 from graphmanifold.builders._updating import NearestTable, RebuildNeeded, Updater
-from graphmanifold.builders.adaptive.flatness import adapted_sizes, flatness
+from graphmanifold.builders.adaptive.flatness import PATCH_FACTOR, adapted_sizes, flatness
 
 
 class AdaptiveUpdater(Updater):
+    """Keeps each slot's patch, its λ and its number of arcs. A slot without a point has a λ of zero."""
+
     worthwhile = updates.ADAPTIVE_K_BATCH
 
-    def __init__(self, builder: Any, live: DynamicPoints, arcs: Arcs) -> None:
-        self.live, self.k, self.sizes = live, int(builder.k), arcs.sizes
+    def __init__(self, builder: Any, dynamic: DynamicPoints, arcs: Arcs) -> None:
+        self.dynamic = dynamic
+        self.k = int(builder.k)
         self._require_full_patches()
-        self.table = NearestTable(live, 3 * self.k)
-        self.lambdas = flatness(live.points, np.arange(len(live), dtype=np.int32), self.table.rows)
+        self.table = NearestTable(dynamic, PATCH_FACTOR * self.k)
+        self.lambdas = flatness(dynamic.points, np.arange(len(dynamic), dtype=np.int32), self.table.rows)
+        self.sizes = arcs.sizes
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
-        self.live.remove(removed)
-        self.live.revive(added)
+        n = len(self.dynamic)
+        self.dynamic.remove(removed)
+        self.dynamic.revive(added)
         self._require_full_patches()
-        changed, n = self.table.stale(added, removed), len(self.live)
-        self.table.renew(changed)
-        self.lambdas, old = with_capacity(self.lambdas, n), with_capacity(self.sizes, n)
-        self.lambdas[removed], self.lambdas[changed] = 0, flatness(self.live.points, changed, self.table.rows)
-        self.sizes = adapted_sizes(self.lambdas, self.live.living, self.k, 3 * self.k)
-        return np.concatenate([changed, np.flatnonzero(self.sizes[:n] != old[:n])])
+        stale = self.table.stale(added, removed)
+        self.table.renew(stale)
+        self.lambdas = with_capacity(self.lambdas, n)
+        self.lambdas[removed] = 0
+        self.lambdas[stale] = flatness(self.dynamic.points, stale, self.table.rows)
+        old_sizes = with_capacity(self.sizes, n)
+        self.sizes = adapted_sizes(self.lambdas, self.dynamic.living, self.k, self.table.k)
+        resized = np.flatnonzero(self.sizes[:n] != old_sizes[:n])
+        return np.concatenate([stale, resized])
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
         arcs = self.table.arcs_of(slots)
         return arcs.where(arcs.ranks < self.sizes[slots][arcs.sources])
 
     def _require_full_patches(self) -> None:
-        if self.live.living <= 3 * self.k:
+        if self.dynamic.living <= PATCH_FACTOR * self.k:
             raise RebuildNeeded

@@ -1,6 +1,6 @@
-"""`PrunedKNN`."""
+"""`PrunedKNN`, and how it chooses its parameters. The rule is our own, and its steps are in `rule.py`."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 from sklearn.base import clone
 
@@ -8,21 +8,37 @@ from graphmanifold._algorithms.spanning_tree import spanning_forest
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_flag, check_integer
 from graphmanifold._search import Points
-from graphmanifold.builders._updating import Updater
-from graphmanifold.builders.base import Builder, built_in
+from graphmanifold.builders.base import Builder, builder_docs, built_in
 from graphmanifold.builders.dimension import intrinsic_dimension
-from graphmanifold.builders.pruned.closure import reachable_from_first
+from graphmanifold.builders.pruned.closure import reachable_from_nearest
 from graphmanifold.builders.pruned.rule import TRUSTED, prune
 from graphmanifold.builders.pruned.updater import PrunedUpdater
 
-_THIN_BELOW = 3.0
-_PLENTY = 100_000
+_HIGH_DIMENSION = 3.0
+"""From this intrinsic dimension on, mutual pairs are scarce, and would leave little but the spanning tree."""
+
+_MANY_POINTS = 100_000
 """From this many points on, wide patches gain little, and their matrices outgrow memory."""
+
+_WIDE_K = 30
+"""The k for curves and surfaces. Pruning removes the short circuits that so many neighbours would bring."""
+
+_NARROW_K = 12
+"""The k for high dimension, or for many points."""
+
+
+class Settings(NamedTuple):
+    """The parameters of a `PrunedKNN`, with none left to choose."""
+
+    k: int
+    mutual: bool
 
 
 @built_in(updater=PrunedUpdater)
 class PrunedKNN(Builder, stored_name="PrunedKNN"):
-    """Nearest neighbours that can be reached along the manifold. Always connected, and nearly free of short circuits.
+    """Nearest neighbours that can be reached along the manifold.
+
+    This is the default builder. Its graph is always connected, and nearly free of short circuits.
 
     1. The candidates are each point's k nearest.
     2. Accept the minimum spanning tree and the edges to the 5 nearest. Acceptance is undirected.
@@ -34,11 +50,17 @@ class PrunedKNN(Builder, stored_name="PrunedKNN"):
 
     Parameters
     ----------
-    k : int or None
-        None takes 30 for fewer than 100,000 points whose intrinsic dimension is below 3, and otherwise 12.
-    mutual : bool or None
+    k : int or None, default=None
+        The number of candidates of each point. None takes 30 for fewer than 100,000 points whose intrinsic dimension
+        is below 3, and otherwise 12.
+    mutual : bool or None, default=None
         Whether step 2 takes only pairs that are among each other's 5 nearest. None means True, except where k is
         None too and the dimension is 3 or more: there mutual pairs are scarce, and would leave little but the tree.
+
+    See Also
+    --------
+    KNN : All the candidates.
+    short_circuits : Find the doubtful edges of any graph.
 
     Examples
     --------
@@ -56,30 +78,94 @@ class PrunedKNN(Builder, stored_name="PrunedKNN"):
         self.k = k
         self.mutual = mutual
 
+    @builder_docs
     def choose(self, points: Points) -> Self:
+        """Replace a k of None, and then a `mutual` of None, by values that suit the points' number and dimension.
+
+        $choose
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import graphmanifold as gm
+        >>> gm.NeighborhoodGraph(np.random.default_rng(0).normal(size=(500, 8)), gm.PrunedKNN()).builder
+        PrunedKNN(k=12, mutual=False)
+        """
         if self.k is not None:
             return self
-        is_thin = intrinsic_dimension(points) < _THIN_BELOW
-        return clone(self).set_params(
-            k=30 if is_thin and len(points) < _PLENTY else 12, mutual=is_thin if self.mutual is None else self.mutual
-        )
+        is_low_dimensional = intrinsic_dimension(points) < _HIGH_DIMENSION
+        k = _WIDE_K if is_low_dimensional and len(points) < _MANY_POINTS else _NARROW_K
+        mutual = is_low_dimensional if self.mutual is None else self.mutual
+        return clone(self).set_params(k=k, mutual=mutual)
 
+    @builder_docs
     def build(self, points: Points) -> Arcs:
+        """Find the candidates and the spanning tree, and keep the arcs that the rule accepts.
+
+        $build
+
+        Raises
+        ------
+        InputError
+            If `k` is not a positive integer or None, or `mutual` is not a bool or None.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> gm.NeighborhoodGraph([[0], [1], [50], [52]], gm.PrunedKNN(1)).neighbors(1)
+        array([0, 2, 3])
+        """
         k, mutual = self.settings(points)
         if len(points) < 2:
             return Arcs.empty(len(points))
         nearest = points.nearest(max(k, TRUSTED))
         return prune(points, nearest, k, mutual, spanning_forest(points, nearest))
 
-    def updater(self) -> type[Updater] | None:
-        return None if self.k is None else PrunedUpdater
-
+    @builder_docs
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
-        """The nearest point, and those of the k nearest that it reaches along edges among them."""
-        candidates = Arcs.from_lists(*points.nearest_to(queries, self.settings(points)[0]))
-        return candidates.where(reachable_from_first(candidates, arcs))
+        """Join each new point to its nearest, and to those of its k nearest that this one reaches among them.
 
-    def settings(self, points: Points) -> tuple[int, bool]:
-        """The values of `k` and `mutual` for these points."""
+        So a new point stays on one fold.
+
+        $attach
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> gm.GraphTransformer(gm.PrunedKNN(2)).fit([[0], [1], [5]]).transform([[7]]).toarray()
+        array([[0., 6., 2.]])
+        """
+        candidates = Arcs.from_lists(*points.nearest_to(queries, self.settings(points).k))
+        return candidates.where(reachable_from_nearest(candidates, arcs))
+
+    def settings(self, points: Points) -> Settings:
+        """Tell the values that `k` and `mutual` have for some points, also where they were left as None.
+
+        Parameters
+        ----------
+        points : Points
+            The points, as a builder is given them.
+
+        Returns
+        -------
+        tuple of (int, bool)
+            The named fields `k` and `mutual`.
+
+        Raises
+        ------
+        InputError
+            If a parameter is not valid.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> class Unpruned(gm.Builder):
+        ...     def build(self, points):
+        ...         return gm.KNN(gm.PrunedKNN().settings(points).k).build(points)
+        >>> gm.NeighborhoodGraph(gm.datasets.s_curve(300)[0], Unpruned()).neighborhoods().nnz
+        9000
+        """
         chosen = self.choose(points)
-        return check_integer("k", chosen.k), chosen.mutual is None or check_flag("mutual", chosen.mutual)
+        k = check_integer("k", chosen.k)
+        mutual = chosen.mutual is None or check_flag("mutual", chosen.mutual)
+        return Settings(k, mutual)
