@@ -1,4 +1,7 @@
-"""A state machine that changes a graph in every way, beside a plain dictionary of its points.
+"""State machines that change a graph, and hold it to a fresh build.
+
+`GraphMachine` changes a graph in every way, beside a plain dictionary of its points. `SmallGraphMachine` stays at the
+sizes where updaters meet their corner cases, and checks every single change.
 
 For another store, subclass `GraphMachine`, override `make_store`, and pass the class to `run`.
 """
@@ -6,10 +9,17 @@ For another store, subclass `GraphMachine`, override `make_store`, and pass the 
 import numpy as np
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 import graphmanifold as gm
-from tests.streams.probes import assert_geodesics, assert_same_arcs, counting, updating_batches
+from tests.streams.probes import assert_fresh, assert_geodesics, assert_same_arcs, counting, updating_batches
 
 SEEDS = st.integers(0, 2**16)
 KINDS = {
@@ -148,6 +158,72 @@ class GraphMachine(RuleBasedStateMachine):
                 self.read_last_change()
             finally:
                 self.graph.close()
+
+
+class SmallGraphMachine(RuleBasedStateMachine):
+    """A graph of 8 to 16 points, where a builder takes a large share of all pairs.
+
+    An updater searches only as far as some bound, such as the longest edge. A point drawn like the others seldom falls
+    where that bound decides, so new points are also put there on purpose.
+    """
+
+    FEWEST, MOST = 8, 16
+    KINDS = KINDS | {
+        "heavy tails": lambda random, n: random.standard_cauchy((n, 2)),
+        "corners of a cube": lambda random, n: random.integers(0, 2, (n, 5)) * 1.0,
+        "two clusters": lambda random, n: random.normal(size=(n, 2)) + 12 * random.integers(0, 2, (n, 1)),
+    }
+
+    def __init__(self, builder):
+        super().__init__()
+        self.builder = builder
+
+    @initialize(seed=st.integers(0, 2**32))
+    def build(self, seed):
+        """The kind follows from the seed, since hypothesis favours the first of a list."""
+        self.random = np.random.default_rng(seed)
+        self.kind = self.KINDS[self.random.choice(list(self.KINDS))]
+        X = self.kind(self.random, self.random.integers(self.FEWEST, self.MOST - 2))
+        self.graph = gm.NeighborhoodGraph(X, self.builder)
+
+    @rule(size=st.integers(1, 3))
+    def insert(self, size):
+        if len(self.graph) + size <= self.MOST:
+            self.graph.insert(self.kind(self.random, size))
+            assert_fresh(self.graph)
+
+    @rule(size=st.integers(1, 3))
+    def delete(self, size):
+        if len(self.graph) - size >= self.FEWEST:
+            self.graph.delete(self.random.choice(self.graph.ids, size, replace=False))
+            assert_fresh(self.graph)
+
+    @rule()
+    def visit_with_a_copy_and_an_outlier(self):
+        X = self.graph.points
+        self.visit(self.random.choice(X))
+        self.visit(self.random.choice(X) + self.step_up_to(2 * np.ptp(X)))
+
+    @invariant()
+    def visit_around_the_longest_edge(self):
+        u, v, lengths = self.graph.edges()
+        if len(lengths):
+            longest = lengths.argmax()
+            ends = self.graph.points[self.graph.rows([u[longest], v[longest]])]
+            self.visit(self.random.choice(ends) + self.step_up_to(0.3 * lengths[longest]))
+            self.visit(ends.mean(axis=0) + self.step_up_to(lengths[longest]))
+
+    def step_up_to(self, length):
+        direction = self.random.normal(size=self.graph.points.shape[1])
+        return direction / np.linalg.norm(direction) * self.random.uniform(0, length)
+
+    def visit(self, point):
+        """Insert a point and delete it again."""
+        before = self.graph.frozen().arcs
+        ids = self.graph.insert([point])
+        assert_fresh(self.graph)
+        self.graph.delete(ids)
+        assert self.graph.frozen().arcs == before
 
 
 def run(machine, builder, examples=12, steps=25):

@@ -44,11 +44,13 @@ def counting():
         return mock.patch.object(owner, attribute, call)
 
     with (
-        counted(changes.Follower, "plan", "updates"),
+        contextlib.ExitStack() as updaters,
         counted(changes, "rebuild", "rebuilds"),
         counted(AllPairs, "_repair", "all pairs repaired"),
         counted(FromSources, "_repair", "sources repaired"),
     ):
+        for kind in Updater.__subclasses__():
+            updaters.enter_context(counted(kind, "update", "updates"))
         yield counts
 
 

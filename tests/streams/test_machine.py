@@ -3,7 +3,7 @@
 import pytest
 
 import graphmanifold as gm
-from tests.streams.machine import GraphMachine, run
+from tests.streams.machine import GraphMachine, SmallGraphMachine, run
 from tests.streams.probes import BUILDERS
 
 
@@ -12,6 +12,15 @@ def test_a_builder_with_an_updater(builder):
     counts = run(GraphMachine, builder)
     assert counts["updates"] >= 40 and counts["rebuilds"] >= 1, counts
     assert counts["all pairs repaired"] >= 10 and counts["sources repaired"] >= 5, counts
+
+
+AT_THE_SMALLEST_SIZES = [gm.KNN(7), gm.KMST(2), gm.KMST(4), gm.KVertexConnected(5), gm.PrunedKNN(6)]
+
+
+@pytest.mark.parametrize("builder", BUILDERS + AT_THE_SMALLEST_SIZES, ids=repr)
+def test_every_change_of_a_small_graph(builder):
+    counts = run(SmallGraphMachine, builder, examples=14, steps=2)
+    assert counts["updates"] >= 100 and counts["updates"] > 2 * counts["rebuilds"], counts
 
 
 @pytest.mark.parametrize("builder", [gm.PrunedKNN(), gm.Epsilon()], ids=repr)

@@ -11,7 +11,6 @@ from scipy.spatial.distance import cdist
 
 import graphmanifold as gm
 from graphmanifold._search.dynamic import DynamicPoints
-from graphmanifold.builders._updating import changes
 from tests import reference
 from tests.builders.definitions import SHAPES, shapes
 from tests.embedding.samples import tilted
@@ -50,7 +49,7 @@ def test_a_drifting_window_outlives_its_index_and_its_updater(builder):
     graph = gm.NeighborhoodGraph(X[:100], builder)
     with (
         counting() as counts,
-        mock.patch.object(changes, "DynamicPoints", wraps=DynamicPoints) as started,
+        mock.patch.object(DynamicPoints, "__init__", autospec=True, side_effect=DynamicPoints.__init__) as started,
         mock.patch.object(DynamicPoints, "_index", autospec=True, side_effect=DynamicPoints._index) as indexed,
     ):
         for step in range(100, 500):
@@ -144,6 +143,15 @@ def test_the_result_is_that_of_the_definition():
     D = reference.distances(nearest.points)
     assert reference.rows_of(nearest.neighborhoods()) == reference.nearest(D, 3)
     assert reference.edges_of(trees) == [(d, *trees.ids[[u, v]]) for d, u, v in reference.spanning_trees(D, 3)]
+
+
+def test_a_new_point_whose_near_pairs_all_go_to_the_first_trees_gets_a_far_one_in_the_last():
+    X = [[5, 11], [4, 0], [6, 23], [8, 6], [10, 23], [24, 16], [23, 1], [10, 28], [0, 18], [8, 20]]
+    graph = gm.NeighborhoodGraph(X[:9], gm.KMST(3))
+    with counting() as counts:
+        graph.insert(X[9:])
+    assert counts == {"updates": 1}
+    assert reference.edges_of(graph) == reference.spanning_trees(reference.distances(graph.points), 3)
 
 
 class Shorter(gm.KNN):
