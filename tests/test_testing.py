@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import graphmanifold as gm
 from graphmanifold._runtime.threads import thread_count, use_threads
@@ -66,7 +67,6 @@ CALLS = itertools.count()
         (lambda self, points: altered(points, lengths=np.square), "the metric's"),
         (lambda self, points: nearest(points, 1 + next(CALLS) % 2), "two builds"),
         (lambda self, points: nearest(points, thread_count()), "threads"),
-        (lambda self, points: nearest(points, 60 // len(points) + 1), "division"),
         (loops, "to itself"),
         (remembers, "change itself"),
         (repeats, "repeat"),
@@ -84,6 +84,67 @@ def test_a_builder_that_leaves_a_query_unattached_is_caught():
 
     with pytest.raises(AssertionError, match="attach"):
         gm.check_builder(Aloof())
+
+
+@pytest.mark.parametrize(
+    "fails, blamed",
+    [
+        (lambda points: len(points) == 0, "an input with no points"),
+        (lambda points: len(points) == 2, "two points"),
+        (lambda points: len(points) == 61, r"61 point\(s\), which changes made from a cloud of points"),
+        (lambda points: points.vectors is None, "a sparse matrix under the cosine metric"),
+    ],
+)
+def test_the_input_that_failed_is_named(fails, blamed):
+    class Fussy(gm.Builder):
+        def build(self, points):
+            if fails(points):
+                raise KeyError("no")
+            return nearest(points)
+
+    with pytest.raises(AssertionError, match=f"^Fussy fails on {blamed}: KeyError: 'no'$"):
+        gm.check_builder(Fussy())
+
+
+def test_a_builder_may_leave_it_to_choose_to_fill_in_its_parameters():
+    class Rooted(gm.KNN):
+        def choose(self, points):
+            return Rooted(1 + int(len(points) ** 0.5))
+
+    gm.check_builder(Rooted(None))
+
+
+@pytest.mark.parametrize(
+    "metrics, inputs",
+    [
+        (("euclidean",), ("dense",)),
+        (None, ("sparse",)),
+        (("haversine", "jaccard"), ("dense", "sparse")),
+        (("precomputed", "mahalanobis"), ("dense",)),
+    ],
+)
+def test_a_builder_is_tried_on_all_that_it_declares_and_on_nothing_else(metrics, inputs):
+    seen = set()
+
+    class Picky(gm.Builder):
+        supported_metrics = metrics
+        supported_inputs = inputs
+
+        def build(self, points):
+            seen.add((points.metric.names[0], "sparse" if sparse.issparse(points.coordinates) else "dense"))
+            return nearest(points)
+
+    gm.check_builder(Picky())
+    assert seen == {(metric, inputs[0]) for metric in metrics or ("euclidean", "cosine")}
+
+
+@pytest.mark.parametrize(
+    "metrics, inputs, message",
+    [(("euclidian",), ("dense",), "metric must be one of"), (("haversine",), ("sparse",), "No input")],
+)
+def test_a_declaration_that_nothing_meets_does_not_pass(metrics, inputs, message):
+    with pytest.raises(InputError, match=message):
+        gm.check_builder(type("Picky", (Chain,), {"supported_metrics": metrics, "supported_inputs": inputs})())
 
 
 def test_what_is_no_builder_is_refused():
