@@ -1,7 +1,6 @@
 """Directed arcs with their lengths, row by row."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +17,7 @@ from graphmanifold._core.arc_checks import (
 )
 from graphmanifold._core.csr import CSR, index_dtype, positions_among, read_only
 from graphmanifold._core.order import NO_NEIGHBOR, sort_lists
+from graphmanifold._runtime.fork import cached_property
 from graphmanifold._runtime.jit import kernel
 from graphmanifold._runtime.threads import run_chunks, side_by_side
 from graphmanifold.errors import InputError, InputTypeError

@@ -43,6 +43,12 @@ class CSR(NamedTuple):
         """Adopt the arrays of a scipy matrix. An explicit zero is an arc."""
         return cls.packed(matrix.indptr, matrix.indices, matrix.data)
 
+    @classmethod
+    def view(cls, matrix: sparse.csr_array) -> Self:
+        """A scipy matrix as a graph that is only read. Unlike `from_scipy`, it does not copy read-only arcs."""
+        offsets = matrix.indptr.astype(np.int64, copy=False)
+        return cls(offsets[:-1], offsets[1:], matrix.indices.astype(np.int32, copy=False), matrix.data)
+
     @property
     def n_rows(self) -> int:
         """The number of vertices."""
@@ -171,18 +177,3 @@ def _copy_kept(old: CSR, keep: np.ndarray, spare: np.ndarray, new: CSR, start: i
             new.lengths[index(new_arc)] = old.lengths[index(old_arc)]
             new_arc += keep[index(old_arc)]
             old_arc += 1
-
-
-Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
-
-
-def take_rows(matrix: Rows, rows: np.ndarray) -> Rows:
-    """`CSR.take` on offsets, columns and values."""
-    taken = CSR.packed(*matrix).take(rows)
-    return taken.offsets, taken.targets, taken.lengths
-
-
-def renumbered(matrix: sparse.csr_array, order: np.ndarray) -> tuple[np.ndarray, Rows]:
-    """`CSR.renumbered` on a scipy matrix."""
-    positions, graph = CSR.from_scipy(matrix).renumbered(order)
-    return positions, (graph.offsets, graph.targets, graph.lengths)

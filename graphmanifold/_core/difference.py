@@ -36,7 +36,7 @@ def edges_only_in(edges: sparse.csr_array, other: sparse.csr_array, other_rows: 
     Both matrices are symmetric, with sorted indices. `other_rows` gives each vertex's row in `other`, or −1.
     """
     is_missing = np.zeros(edges.nnz, bool)
-    _mark_missing(CSR.from_scipy(edges), CSR.from_scipy(other), other_rows, is_missing)
+    _mark_missing(CSR.view(edges), CSR.view(other), other_rows, is_missing)
     missing = np.flatnonzero(is_missing)
     sources = np.searchsorted(edges.indptr, missing, "right") - 1
     return Edges(sources, edges.indices[missing], edges.data[missing])

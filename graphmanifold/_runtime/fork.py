@@ -4,11 +4,14 @@ A child inherits the parent's connections and locks, but none of its other threa
 not use an object that depends on those threads.
 """
 
+import functools
 import os
 import threading
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
 
 
 class ForkGuard:
@@ -41,6 +44,17 @@ def fork_safe_lock() -> "threading.RLock":
     lock = threading.RLock()
     _lock_references.add(weakref.ref(lock, _lock_references.discard))
     return lock
+
+
+class cached_property(functools.cached_property[Value]):
+    """The standard `cached_property`, on which a forked child cannot hang.
+
+    Python 3.11 computes the value under a lock that all instances share. Later versions have no lock.
+    """
+
+    def __init__(self, function: Callable[[Any], Value]) -> None:
+        super().__init__(function)
+        self.lock = fork_safe_lock()
 
 
 def _free_orphaned_locks() -> None:
