@@ -15,7 +15,7 @@ _ARRAYS = {
     "offset": pa.array(_TIMES, pa.timestamp("ms", "+05:30")),
     "string": pa.array(_TEXTS),
     "large_string": pa.array(_TEXTS, pa.large_string()),
-    "dictionary": pa.array(_TEXTS, pa.dictionary(pa.uint32(), pa.large_string())),
+    "dictionary": pa.array(_TEXTS).dictionary_encode().cast(pa.dictionary(pa.uint32(), pa.large_string())),
     "numbered": pa.array([7, None, 7]).dictionary_encode(),
     "decimal": pa.array([Decimal("-1.50"), None, Decimal("12.25")], pa.decimal128(10, 2)),
     "date32": pa.array([dt.date(2024, 6, 1), None, dt.date(1, 1, 1)]),

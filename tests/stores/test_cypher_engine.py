@@ -8,11 +8,12 @@ import textwrap
 import pyarrow
 import pytest
 
+import graphmanifold as gm
 from graphmanifold.errors import QueryError
 from graphmanifold.stores.cypher.engine import Engine, as_int64
 from graphmanifold.stores.cypher.parameters import MAX_VALUE_NESTING
 from graphmanifold.stores.cypher.syntax import MAX_CHAIN, MAX_NESTED_CASES, MAX_NESTING, check_depth
-from tests.stores.probes import connect, small
+from tests.stores.probes import X, connect, small
 
 pytest.importorskip("ladybug")
 
@@ -128,6 +129,16 @@ def test_no_statement_keeps_its_buffers_or_its_table():
         history.append((engine.run(usage), pyarrow.total_allocated_bytes()))
     assert history[-1][0] <= history[2][0]  # the first statements warm up the pool
     assert history[-1][1] <= history[2][1]
+
+
+def test_a_commit_on_a_connection_keeps_little_memory():
+    connection = connect()
+    graph = small(gm.LadybugStore(connection))
+    usage = []
+    for row in X[30:90]:
+        graph.insert([row])
+        usage += connection.execute("CALL bm_info() RETURN mem_usage").get_next()
+    assert usage[-1] - usage[10] < 50 * 2**13
 
 
 def test_ladybug_binds_an_array_without_axes_as_int64():

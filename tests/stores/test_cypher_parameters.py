@@ -41,10 +41,11 @@ def answer(graph, cypher, **parameters):
 
 
 VALUES = [
-    *(200, -(2**63), 2**64 - 1, -(2**100), 0.1, True, float("inf"), b"\0\\x00\xff", uuid.UUID(int=5)),
+    *(200, -(2**63), 2**64 - 1, -(2**100), 0.1, True, float("inf"), b"\0\\x00\xff"),
     *(Decimal("-1.50"), Decimal("0.001"), Decimal("1E+3"), Decimal("-0." + "1" * 30)),
     *('{"a": 1}', "[1, 2]", "2020-01-01", str(uuid.UUID(int=5)), "", "$a", "'"),
     *(PARIS, dt.datetime(1960, 1, 1, 2), dt.date(1, 1, 1), -HOUR, 1000 * HOUR, None),
+    pytest.param(uuid.UUID(int=5), marks=pytest.mark.skipif(not hasattr(pa, "uuid"), reason="pyarrow gives its bytes")),
 ]
 
 

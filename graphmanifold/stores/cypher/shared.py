@@ -143,9 +143,10 @@ class SharedDatabase(LogStore):
         seal = commit.seal
         if last.format < FORMAT:
             engine.run("CREATE NODE TABLE GraphSeal(number INT64 PRIMARY KEY, size INT64, checksum INT64)")
-            engine.run(f"CREATE (:GraphSeal {{number: 1, size: {seal.size:d}, checksum: {seal.checksum:d}}})")
-        else:
-            engine.run(f"MATCH (s:GraphSeal) SET s.size = {seal.size:d}, s.checksum = {seal.checksum:d}")
+        # In a database in memory, each SET would keep tens of kilobytes for good.
+        engine.run("MATCH (s:GraphSeal) DELETE s")
+        fields = f"number: {last.number + 1:d}, size: {seal.size:d}, checksum: {seal.checksum:d}"
+        engine.run(f"CREATE (:GraphSeal {{{fields}}})")
         if commit.is_compaction:
             engine.run("MATCH (p:GraphPiece) DELETE p")
         statement = f"CREATE (:GraphPiece {{number: $number, revision: $token, format: {FORMAT}, data: $data}})"
