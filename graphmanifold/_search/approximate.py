@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from graphmanifold._core.order import NO_NEIGHBOR
-from graphmanifold._runtime.threads import run_chunks, run_each, thread_count
-from graphmanifold._search.lazy import UnitRows
+from graphmanifold._runtime.threads import run_chunks, run_each, run_interruptibly, thread_count
+from graphmanifold._search.arguments import check_k
 from graphmanifold._search.lists import NeighborLists, empty_lists, entries, excluding
 from graphmanifold._search.points import Points
+from graphmanifold._search.sphere import UnitRows
 from graphmanifold._search.tiles import TileSearch
 from graphmanifold._search.tiles.scan import offer_pairs
 from graphmanifold.errors import UnsupportedError
@@ -28,23 +29,23 @@ class ApproximatePoints(Points):
     is_exact = False
 
     def __init__(self, points: Points, recall: float) -> None:
-        super().__init__(points.coordinates, points.metric)
-        self.exact, self.recall = points, recall
+        self.coordinates = points.coordinates
+        self.metric = points.metric
+        self.exact = points
+        self.recall = recall
         self.faiss = _import_faiss()
         if points.vectors is None and not isinstance(points.coordinates, UnitRows):
             raise UnsupportedError("Approximate search needs dense points, and the Euclidean or cosine metric or kin.")
 
     @property
-    def search(self) -> Any:
-        return self.exact.search
-
-    def take(self, rows: Any) -> Any:
-        return self.exact.take(rows)
+    def _search(self) -> Any:
+        return self.exact._search
 
     def nearest(self, k: int) -> NeighborLists:
         """The number of cells to look in is the least that reaches the recall on a sample, with a margin."""
         n = len(self)
-        if n < max(_FEWEST, 100 * k) or self.has_tree:
+        k = check_k(k, n)
+        if not k or n < max(_FEWEST, 100 * k) or self.has_tree:
             return self.exact.nearest(k)
         cells, random = _Cells(self.coordinates, self.faiss), np.random.default_rng(0)
         homes, sample = cells.nearest(np.arange(n), 1).ravel(), random.choice(n, _SAMPLE, replace=False)
@@ -87,13 +88,7 @@ class _Cells:
         sample = points[np.sort(np.random.default_rng(0).choice(len(points), 40 * self.count, replace=False))]
         self.centre = np.median(sample, axis=0)
         self.scale = float(np.median(np.abs(sample - self.centre).max(axis=1))) or 1.0
-        means, threads = faiss.Kmeans(points.shape[1], self.count, niter=10, seed=0), faiss.omp_get_max_threads()
-        faiss.omp_set_num_threads(thread_count())
-        try:
-            means.train(self._small(sample))
-        finally:
-            faiss.omp_set_num_threads(threads)
-        self.centroids = means.centroids
+        self.centroids = _k_means(faiss, self._small(sample), self.count)
 
     def nearest(self, rows: np.ndarray, count: int) -> np.ndarray:
         """For some points, the nearest cells, in order."""
@@ -110,6 +105,23 @@ class _Cells:
 
     def _small(self, points: np.ndarray) -> np.ndarray:
         return ((points - self.centre) / self.scale).clip(-1e12, 1e12).astype(np.float32)
+
+
+def _k_means(faiss: Any, sample: np.ndarray, count: int) -> np.ndarray:
+    """The centroids of a sample.
+
+    OpenMP keeps a pool of workers for each thread that calls it. After a fork, the pool of the main thread has lost
+    its workers and waits for them for ever. So faiss runs on a new thread, which gets a new pool.
+    """
+    threads = thread_count()
+
+    def train() -> np.ndarray:
+        faiss.omp_set_num_threads(threads)  # for this thread alone
+        means = faiss.Kmeans(sample.shape[1], count, niter=10, seed=0)
+        means.train(sample)
+        return means.centroids
+
+    return run_interruptibly(train, "Finding cells")
 
 
 def _groups(cells: np.ndarray, rows: np.ndarray, count: int) -> list[np.ndarray]:

@@ -1,4 +1,4 @@
-"""Find the rows that are copies of earlier ones, in linear time."""
+"""Find the rows that are copies of earlier ones, by hashing, in linear time."""
 
 import numpy as np
 import pandas as pd
@@ -8,28 +8,49 @@ from graphmanifold._core.inputs.tables import Matrix
 
 
 def first_equal_rows(rows: Matrix) -> np.ndarray:
-    """For each row, the first one equal to it. A hash proposes, and a comparison decides."""
-    first, pending, seed = np.arange(rows.shape[0], dtype=np.int32), np.arange(rows.shape[0]), 0
+    """For each row, the first one equal to it.
+
+    A hash proposes, and a comparison decides. Rows that only collided go into another round with another hash.
+    """
+    first = np.arange(rows.shape[0], dtype=np.int32)
+    pending = np.arange(rows.shape[0])
+    seed = 0
     while len(pending):
-        codes, _ = pd.factorize(_hashes(rows[pending] if seed else rows, seed))
-        leaders = pending[np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))][codes]
-        pending, leaders = pending[leaders != pending], leaders[leaders != pending]
-        differs = (rows[pending] != rows[leaders]).sum(axis=1) > 0
-        first[pending[~differs]] = leaders[~differs]
-        pending, seed = pending[differs], seed + 1
+        hashes = _hashes(rows[pending] if seed else rows, seed)
+        proposed = pending[_first_occurrences(hashes)]
+        is_later = proposed != pending
+        pending, proposed = pending[is_later], proposed[is_later]
+        differs = (rows[pending] != rows[proposed]).sum(axis=1) > 0
+        first[pending[~differs]] = proposed[~differs]
+        pending = pending[differs]
+        seed += 1
     return first
+
+
+def _first_occurrences(values: np.ndarray) -> np.ndarray:
+    """For each value, the place where it first occurs."""
+    codes, _ = pd.factorize(values)  # numbered in the order of their first occurrence
+    is_new = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
+    return np.flatnonzero(is_new)[codes]
 
 
 def _hashes(rows: Matrix, seed: int) -> np.ndarray:
     """A random linear form of the values' bits, in integers, where rounding cannot part two equal rows."""
-
-    def bits(values: np.ndarray) -> np.ndarray:
-        words = np.add(values, 0.0, dtype=np.float64).view(np.uint64)  # adding zero turns −0.0 into 0.0
-        return words ^ (words >> np.uint64(32))
-
     if sparse.issparse(rows):
-        sums = np.cumsum(bits(rows.data) * (pd.util.hash_array(rows.indices + np.int64(seed)) | np.uint64(1)))
-        return np.diff(np.concatenate([np.zeros(1, np.uint64), sums])[rows.indptr])
-    factors = pd.util.hash_array(np.arange(rows.shape[1]) + seed) | np.uint64(1)
+        terms = _bits(rows.data) * _factors(rows.indices, seed)
+        running_sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(terms)])
+        return np.diff(running_sums[rows.indptr])
+    factors = _factors(np.arange(rows.shape[1]), seed)
     step = 2**16 // rows.shape[1] + 1
-    return np.concatenate([bits(rows[start : start + step]) @ factors for start in range(0, len(rows), step)])
+    return np.concatenate([_bits(rows[start : start + step]) @ factors for start in range(0, len(rows), step)])
+
+
+def _factors(columns: np.ndarray, seed: int) -> np.ndarray:
+    """A random odd number for each column."""
+    return pd.util.hash_array(columns + np.int64(seed)) | np.uint64(1)
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    """The bits of each value, with the high half folded into the low one, which is zero for round numbers."""
+    bits = np.add(values, 0.0, dtype=np.float64).view(np.uint64)  # adding zero turns −0.0 into 0.0
+    return bits ^ (bits >> np.uint64(32))

@@ -1,8 +1,8 @@
 """Points that come and go, with a search that follows them.
 
 A point keeps its *slot* for good, and slots rise as ids do, so ties fall as in a fresh build. A deleted point stays
-in the index, marked dead. New points wait in a tail that is scanned, and join the index once scanning the tail has
-cost as much as indexing would.
+in the index under the label `DELETED`. New points wait in a *tail* that is scanned, and join the index once scanning
+the tail has cost as much as indexing would. That is the usual amortisation by global rebuilding (Overmars, 1983).
 """
 
 from typing import Any
@@ -11,16 +11,19 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold._core.order import insert, precedes
+from graphmanifold._costs.search import TAIL_PAIRS_PER_POINT
 from graphmanifold._runtime.jit import kernel
 from graphmanifold._search.kdtree import TreeSearch
-from graphmanifold._search.kdtree.reach import Reaches
-from graphmanifold._search.lists import DELETED, Exclusions, NeighborLists, empty_lists, excluding, is_allowed
+from graphmanifold._search.kdtree.reverse import ReverseSearch
+from graphmanifold._search.lists import DELETED, Exclusions, NeighborLists, Pairs, empty_lists, excluding, is_allowed
 from graphmanifold._search.points import Points
 
-_TAIL_PAIRS = 30
-"""The pairs that can be scanned in the time that indexing takes for one point."""
-_MOST_PAIRS = 64
+_MOST_PAIRS_PER_POINT = 64
 """The pairs that one call of `near` may find, for each point. Among many copies it would find a square number."""
+_FEW_QUERIES = 256
+"""For so few queries, it does not pay to label the nodes of a tree."""
+_NO_REACH = -1.0
+"""The reach of a point that sees nothing, not even its copies."""
 
 
 class RebuildNeeded(Exception):
@@ -37,105 +40,134 @@ def with_capacity(array: np.ndarray, size: int, fill: Any = 0) -> np.ndarray:
 
 
 class DynamicPoints:
+    """Points in slots, of which some are alive. Its length is the number of slots."""
+
     def __init__(self, points: Points) -> None:
         self.points = points
         """Every slot that was ever used, for measuring."""
         self.living = len(points)
+        """The number of slots that are alive."""
         self.own_labels = np.arange(len(points), dtype=np.int32)
         """Each living slot's own number, and `DELETED` for the others."""
-        self.reach = np.full(len(points), -1.0)
-        self._room = points.coordinates
+        self.reach = np.full(len(points), _NO_REACH)
+        """The radius that each point has in `near`."""
+        self._buffer = points.coordinates
         self._index()
 
     def __len__(self) -> int:
         return len(self.points)
 
     def is_alive(self, slots: Any) -> np.ndarray:
+        """Whether each of some slots holds a point of the graph."""
         return self.own_labels[slots] != DELETED
 
     def add(self, new: Points) -> np.ndarray:
         """Give slots to some points. They stay dead until `revive`, so that an updater can take them one by one."""
-        first, stop, rows = len(self), len(self) + len(new), new.coordinates
-        if sparse.issparse(rows):
-            coordinates = self._room = sparse.vstack([self._room, rows], format="csr")
+        first = len(self)
+        stop = first + len(new)
+        if sparse.issparse(new.coordinates):
+            self._buffer = sparse.vstack([self._buffer, new.coordinates], format="csr")
+            coordinates = self._buffer
         else:
-            self._room = with_capacity(self._room.astype(np.result_type(self._room, rows), copy=False), stop)
-            self._room[first:stop], coordinates = rows, self._room[:stop]
-        self.points = Points(coordinates, new.metric)
-        self.own_labels, self.reach = with_capacity(self.own_labels, stop, DELETED), with_capacity(self.reach, stop, -1)
+            dtype = np.result_type(self._buffer, new.coordinates)
+            self._buffer = with_capacity(self._buffer.astype(dtype, copy=False), stop)
+            self._buffer[first:stop] = new.coordinates
+            coordinates = self._buffer[:stop]
+        self.points = Points._from_coordinates(coordinates, new.metric)
+        self.own_labels = with_capacity(self.own_labels, stop, DELETED)
+        self.reach = with_capacity(self.reach, stop, _NO_REACH)
         return np.arange(first, stop, dtype=np.int32)
 
     def revive(self, slots: np.ndarray) -> None:
-        self.own_labels[slots], self.living = slots, self.living + len(slots)
+        """Let searches find some slots that are dead."""
+        self.own_labels[slots] = slots
+        self.living += len(slots)
 
     def remove(self, slots: np.ndarray) -> None:
-        self.own_labels[slots], self.reach[slots], self.living = DELETED, -1, self.living - len(slots)
+        """Hide some living slots from all searches."""
+        self.own_labels[slots] = DELETED
+        self.reach[slots] = _NO_REACH
+        self.living -= len(slots)
 
     def set_reach(self, slots: np.ndarray, lengths: np.ndarray) -> None:
-        """How far each of some points looks, for `near`."""
+        """Set the radius that each of some points has in `near`."""
         self.reach[slots] = lengths
-        if self._reaches is not None:
-            self._reaches.note(slots[slots < self._indexed], self.reach)
+        if self._reverse is not None:
+            self._reverse.update(slots[slots < self._n_indexed], self.reach)
 
     def nearest(
         self, slots: np.ndarray, k: int, radius: float = np.inf, labels: np.ndarray | None = None
     ) -> NeighborLists:
         """The k nearest living points that have another label. Given labels must be `DELETED` at the dead slots."""
         lists = empty_lists(len(slots), k, radius)
-        if len(slots):
-            queries, tail = self._queries(slots)
-            is_grouped, labels = labels is not None and len(slots) > 256, self.own_labels if labels is None else labels
-            exclusions = excluding(labels, labels[slots])
-            self._search.nearest(queries, exclusions, lists, np.arange(len(slots), dtype=np.int32), is_grouped)
-            if tail is not None:
-                _offer_block(tail, self._indexed, exclusions, lists)
+        if not len(slots):
+            return lists
+        queries, tail_lengths = self._prepare(slots)
+        is_grouped = labels is not None and len(slots) > _FEW_QUERIES
+        if labels is None:
+            labels = self.own_labels
+        exclusions = excluding(labels, labels[slots])
+        self._search.nearest(queries, exclusions, lists, np.arange(len(slots), dtype=np.int32), is_grouped)
+        if tail_lengths is not None:
+            _offer_block(tail_lengths, self._n_indexed, exclusions, lists)
         return lists
 
-    def near(self, slots: np.ndarray, radius: float | None = None) -> tuple[np.ndarray, ...]:
+    def near(self, slots: np.ndarray, radius: float | None = None) -> Pairs:
         """(slot, living other, length) for the pairs within a radius; by default, within the other's own reach."""
-        pieces, room, step = [], _MOST_PAIRS * max(len(self), 1000), 2**22 // len(self) + 16
+        room = _MOST_PAIRS_PER_POINT * max(len(self), 1000)
+        step = 2**22 // len(self) + 16
+        pieces = [Pairs.empty(0)]
         for start in range(0, len(slots), step):
-            *piece, looked_at = self._near(slots[start : start + step], radius)
-            if (room := room - looked_at) < 0:
+            batch = slots[start : start + step]
+            radii = self.reach if radius is None else np.broadcast_to(radius, len(self))
+            u, v, lengths = self._candidates(batch, radii, radius)
+            room -= len(u)
+            if room < 0:
                 raise RebuildNeeded
-            pieces.append(piece)
-        return tuple(map(np.concatenate, zip(*pieces, strict=True)))
+            kept = np.flatnonzero((lengths <= radii[v]) & self.is_alive(v) & (batch[u] != v))
+            pieces.append(Pairs(batch[u[kept]], v[kept].astype(np.int32), lengths[kept]))
+        return Pairs.joined(pieces)
 
-    def _near(self, slots: np.ndarray, radius: float | None) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-        queries, tail = self._queries(slots)
-        limits = self.reach if radius is None else np.broadcast_to(radius, len(self))
-        if self._reaches is not None:
-            u, v = self._reaches.candidates(queries, self.reach, radius)
+    def _candidates(self, slots: np.ndarray, radii: np.ndarray, shared_radius: float | None) -> Pairs:
+        """(place in `slots`, other, length) for at least the pairs within the other's radius."""
+        queries, tail_lengths = self._prepare(slots)
+        if self._reverse is not None:
+            u, v = self._reverse.candidates(queries, self.reach, shared_radius)
         else:
-            u, v = self._search.candidates(queries, limits[: self._indexed])
+            u, v = self._search.candidates(queries, radii[: self._n_indexed])
         lengths = self.points.metric.pairs(queries, u, self.points.coordinates, v) if len(u) else np.empty(0)
-        if tail is not None:
-            a, b = np.nonzero(tail <= limits[self._indexed : len(self)])
-            u, v, lengths = (np.concatenate(pair) for pair in ((u, a), (v, b + self._indexed), (lengths, tail[a, b])))
-        keep = np.flatnonzero((lengths <= limits[v]) & self.is_alive(v) & (slots[u] != v))
-        return slots[u[keep]], v[keep].astype(np.int32), lengths[keep], len(u)
+        indexed = Pairs(u, v, lengths)
+        if tail_lengths is None:
+            return indexed
+        u, v = np.nonzero(tail_lengths <= radii[self._n_indexed : len(self)])
+        return Pairs.joined([indexed, Pairs(u, v + self._n_indexed, tail_lengths[u, v])])
 
-    def _queries(self, slots: np.ndarray) -> tuple[Any, np.ndarray | None]:
-        """The coordinates of some slots, and their lengths to the tail if there is one."""
-        coordinates = self.points.coordinates
-        self._scanned += len(slots) * (len(self) - self._indexed)
-        if self._scanned > _TAIL_PAIRS * len(self):
+    def _prepare(self, slots: np.ndarray) -> tuple[Any, np.ndarray | None]:
+        """The coordinates of some slots, and their lengths to the tail if there is one. It may index anew first."""
+        self._tail_pairs_scanned += len(slots) * (len(self) - self._n_indexed)
+        if self._tail_pairs_scanned > TAIL_PAIRS_PER_POINT * len(self):
             self._index()
-        queries = coordinates[slots]
-        has_tail = self._indexed < len(self)
-        return queries, self.points.metric.block(queries, coordinates[self._indexed :]) if has_tail else None
+        queries = self.points.coordinates[slots]
+        if self._n_indexed == len(self):
+            return queries, None
+        tail = self.points.coordinates[self._n_indexed :]
+        return queries, self.points.metric.block(queries, tail)
 
     def _index(self) -> None:
-        self._search: Any = self.points.search
-        self._indexed, self._scanned = len(self), 0
-        self._reaches = Reaches(self._search, self.reach) if isinstance(self._search, TreeSearch) else None
+        """Index all slots, which empties the tail."""
+        self._search: Any = self.points._search
+        self._n_indexed = len(self)
+        self._tail_pairs_scanned = 0
+        self._reverse = ReverseSearch(self._search, self.reach) if isinstance(self._search, TreeSearch) else None
 
 
 @kernel
-def _offer_block(lengths: np.ndarray, first: int, exclusions: Exclusions, lists: NeighborLists) -> None:
-    for query, row in enumerate(lengths):
-        rows, best = lists.rows[query], lists.lengths[query]
-        for j, length in enumerate(row):
-            if length <= best[-1] and precedes(length, first + j, best[-1], rows[-1]):  # noqa: SIM102 (the hot test)
-                if is_allowed(exclusions, query, first + j):
-                    insert(rows, best, first + j, length)
+def _offer_block(block: np.ndarray, first: int, exclusions: Exclusions, lists: NeighborLists) -> None:
+    """Merge into each list the slots from `first` on, whose lengths are a row of `block`."""
+    for query, offered in enumerate(block):
+        rows, lengths = lists.rows[query], lists.lengths[query]
+        for j, length in enumerate(offered):
+            if length > lengths[-1]:  # nearly always
+                continue
+            if precedes(length, first + j, lengths[-1], rows[-1]) and is_allowed(exclusions, query, first + j):
+                insert(rows, lengths, first + j, length)

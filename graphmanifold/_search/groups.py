@@ -1,41 +1,53 @@
-"""All lengths inside small groups of points, with 8 groups side by side as SIMD lanes."""
+"""All lengths inside small patches of points. This is the one file of the search that uses the SIMD value."""
 
 import numpy as np
 
 from graphmanifold._runtime.jit import kernel
 from graphmanifold._runtime.simd import WIDTH, aligned_empty, load, splat, store
-from graphmanifold._search.formulas import Formula, add, finish_all
 from graphmanifold._search.metrics import Minkowski
+from graphmanifold._search.norms import Norm, accumulate, to_lengths
 from graphmanifold._search.points import Points
 
 
 def lengths_among(points: Points, members: np.ndarray) -> np.ndarray:
-    """From the rows (batches, 8, m), the lengths (batches, pairs, 8). Pairs i < j are in the order of (i, j)."""
-    batches, _, m = members.shape
-    out = aligned_empty(batches, m * (m - 1) // 2, WIDTH)
-    if isinstance(points.metric, Minkowski) and (vectors := points.vectors) is not None:
-        _among(points.metric.formula, vectors, members, aligned_empty(m, vectors.shape[1], WIDTH), out)
+    """The lengths of all pairs in each patch, for batches of `WIDTH` patches.
+
+    `members` holds rows, and has the shape (batches, WIDTH, size of a patch). The result has the shape
+    (batches, pairs, WIDTH), with the pairs i < j in the order of (i, j).
+    """
+    batches, _, size = members.shape
+    out = aligned_empty(batches, size * (size - 1) // 2, WIDTH)
+    vectors = points.vectors
+    if isinstance(points.metric, Minkowski) and vectors is not None:
+        interleaved = aligned_empty(size, vectors.shape[1], WIDTH)
+        _measure_patches(points.metric.norm, vectors, members, interleaved, out)
     else:
-        a, b = np.triu_indices(m, 1)
-        out[:] = points.lengths(members[:, :, a], members[:, :, b]).mT
+        i, j = np.triu_indices(size, 1)
+        out[:] = points.lengths(members[:, :, i], members[:, :, j]).mT
     return out
 
 
 @kernel(allocates=True)
-def _among(formula: Formula, points: np.ndarray, members: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
-    m, size = len(columns), points.shape[1] * WIDTH
+def _measure_patches(
+    norm: Norm, points: np.ndarray, members: np.ndarray, interleaved: np.ndarray, out: np.ndarray
+) -> None:
+    """Each patch of a batch has one SIMD lane. A lane is rounded as a scalar is, so these are the usual lengths."""
+    size = len(interleaved)
+    stride = points.shape[1] * WIDTH
     for batch in range(len(members)):
-        for i in range(m):
+        for i in range(size):
             for lane in range(WIDTH):
                 row = members[batch, lane, i]
                 for axis in range(points.shape[1]):
-                    columns[i, axis, lane] = points[row, axis]
-        totals, place = out[batch].reshape(-1), 0
-        for i in range(m):
-            for j in range(i + 1, m):
-                total = splat(0.0)
-                for axis in range(0, size, WIDTH):
-                    total = add(formula, total, load(columns, i * size + axis) - load(columns, j * size + axis))
-                store(totals, place, total)
+                    interleaved[i, axis, lane] = points[row, axis]
+        lengths = out[batch].reshape(-1)
+        place = 0
+        for i in range(size):
+            for j in range(i + 1, size):
+                reduced = splat(0.0)
+                for offset in range(0, stride, WIDTH):
+                    gap = load(interleaved, i * stride + offset) - load(interleaved, j * stride + offset)
+                    reduced = accumulate(norm, reduced, gap)
+                store(lengths, place, reduced)
                 place += WIDTH
-        finish_all(formula, totals)
+        to_lengths(norm, lengths)

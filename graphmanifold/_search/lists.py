@@ -1,4 +1,4 @@
-"""What a search for the nearest points fills in, and whom it must pass over."""
+"""What a search fills in, and which points it must pass over."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
@@ -9,6 +9,11 @@ from scipy import sparse
 from graphmanifold._core.order import NO_NEIGHBOR
 from graphmanifold._runtime.jit import kernel
 
+# A search passes over the points that have the query's own label. Labels of groups are never negative.
+OUTSIDE = -1
+"""The label of a query that is none of the points, and so passes over none."""
+MIXED = -2
+"""The label of a tree's node whose points have several."""
 DELETED = -3
 """The label of a deleted point, which every query passes over."""
 
@@ -22,6 +27,13 @@ class NeighborLists(NamedTuple):
 
     rows: np.ndarray
     lengths: np.ndarray
+
+
+def empty_lists(n: int, k: int, radius: float | np.ndarray = np.inf) -> NeighborLists:
+    """Lists of k empty places for n queries, which will take only neighbours within the radius."""
+    lengths = np.empty((n, k))
+    lengths[:] = np.reshape(radius, (-1, 1))
+    return NeighborLists(np.full((n, k), NO_NEIGHBOR, np.int32), lengths)
 
 
 class Pairs(NamedTuple):
@@ -47,27 +59,27 @@ class Pairs(NamedTuple):
 
     def within(self, radii: np.ndarray) -> "Pairs":
         """The pairs that are no longer than the radius of their source."""
-        return self.where(self.lengths <= radii[self.sources])
+        is_within = self.lengths <= radii[self.sources]
+        return self if is_within.all() else self.where(is_within)
 
     def reversed(self) -> "Pairs":
         """Each pair from its other end."""
         return Pairs(self.targets, self.sources, self.lengths)
+
+    def arcs_within(self, radii: np.ndarray) -> "Pairs":
+        """Of the two arcs of each pair, those that are no longer than the radius of their source."""
+        return Pairs.joined([self.within(radii), self.reversed().within(radii)])
 
 
 Keep: TypeAlias = Callable[[Pairs], None]
 """Takes the result of a range search piece by piece, on any thread. It raises to stop a search that finds too much."""
 
 
-def entries(lists: NeighborLists) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def entries(lists: NeighborLists) -> Pairs:
     """The query, the row and the length in each place that is not empty."""
     places = np.flatnonzero(lists.rows != NO_NEIGHBOR)
-    return (places // max(lists.rows.shape[1], 1)).astype(np.int32), lists.rows.take(places), lists.lengths.take(places)
-
-
-def empty_lists(n: int, k: int, radius: float | np.ndarray = np.inf) -> NeighborLists:
-    lengths = np.empty((n, k))
-    lengths[:] = np.reshape(radius, (-1, 1))
-    return NeighborLists(np.full((n, k), NO_NEIGHBOR, np.int32), lengths)
+    queries = places // max(lists.rows.shape[1], 1)
+    return Pairs(queries.astype(np.int32), lists.rows.take(places), lists.lengths.take(places))
 
 
 class Exclusions(NamedTuple):
@@ -80,6 +92,7 @@ class Exclusions(NamedTuple):
     rows: np.ndarray
 
     def of(self, queries: np.ndarray) -> "Exclusions":
+        """The exclusions of some of the queries."""
         return self._replace(own=self.own[queries], start=self.start[queries], stop=self.stop[queries])
 
 
@@ -87,22 +100,29 @@ def excluding(
     labels: np.ndarray, own: np.ndarray, pairs: sparse.csr_array | None = None, rows: Any = None
 ) -> Exclusions:
     """Exclusions by label and, if given, by the stored pairs in some rows of a matrix with sorted indices."""
-    labels, own = np.asarray(labels, np.int32), np.asarray(own, np.int32)
+    labels = np.asarray(labels, np.int32)
+    own = np.asarray(own, np.int32)
     if pairs is None:
-        none = np.zeros(len(own), np.int64)
-        return Exclusions(labels, own, none, none, np.empty(0, np.int32))
-    start, stop = pairs.indptr[:-1][rows].astype(np.int64), pairs.indptr[1:][rows].astype(np.int64)
+        zeros = np.zeros(len(own), np.int64)
+        return Exclusions(labels, own, zeros, zeros, np.empty(0, np.int32))
+    start = pairs.indptr[:-1][rows].astype(np.int64)
+    stop = pairs.indptr[1:][rows].astype(np.int64)
     return Exclusions(labels, own, start, stop, np.asarray(pairs.indices, np.int32))
 
 
 @kernel(inline=True)
 def is_allowed(exclusions: Exclusions, query: int, row: int) -> bool:
-    if exclusions.labels[row] == exclusions.own[query] or exclusions.labels[row] == DELETED:
+    """Whether a query may have this row as a neighbour. Its excluded rows are searched by bisection."""
+    label = exclusions.labels[row]
+    if label == exclusions.own[query] or label == DELETED:
         return False
     low, high = exclusions.start[query], exclusions.stop[query]
     while low < high:
         middle = (low + high) // 2
         if exclusions.rows[middle] == row:
             return False
-        low, high = (middle + 1, high) if exclusions.rows[middle] < row else (low, middle)
+        if exclusions.rows[middle] < row:
+            low = middle + 1
+        else:
+            high = middle
     return True

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _BYTES_TO_SORT = 28
 """For each arc that has been found: 16 bytes when the pieces are joined, and 12 in the result."""
 _BYTES_IN_ALL = 16 + _BYTES_TO_SORT
-_LEAST_USUAL = 16.0
+_LEAST_DEGREE = 16.0
 """The sample cannot tell fewer arcs for each query from none, so the searches make room for this many."""
 
 
@@ -22,7 +22,7 @@ def arcs_within(points: "Points", queries: "Points | None", radii: np.ndarray) -
     """The arcs from each query to the points within its radius. Without queries, from each point to the others."""
     if not len(points) or not len(radii):
         return Arcs.empty(len(radii))
-    usual = _estimate_degree(points, queries, radii)
+    degree = _estimate_degree(points, queries, radii)
     subject = f"radius={radii[0]:g}" if radii.min() == radii.max() else f"A radius of up to {radii.max():g}"
     pieces = [Pairs.empty(0)]
     count = 0
@@ -38,11 +38,11 @@ def arcs_within(points: "Points", queries: "Points | None", radii: np.ndarray) -
         require(count, _BYTES_TO_SORT)  # the sample may have missed a dense clump
         pieces.append(pairs)
 
-    require(len(radii) * usual, _BYTES_IN_ALL)
+    require(len(radii) * degree, _BYTES_IN_ALL)
     if queries is None:
-        points.search.all_within(radii, max(usual, _LEAST_USUAL), keep)
+        points._search.all_within(radii, max(degree, _LEAST_DEGREE), keep)
     else:
-        points.search.within(queries.coordinates[:], radii, max(usual, _LEAST_USUAL), keep)
+        points._search.within(queries.coordinates[:], radii, max(degree, _LEAST_DEGREE), keep)
     return Arcs.from_pairs(len(radii), *Pairs.joined(pieces))
 
 

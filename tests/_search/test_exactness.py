@@ -21,9 +21,9 @@ METHODS = "tree", "tiles"
 def points_of(X, method=None, metric="euclidean"):
     points = Points.from_table(read_table(X), make_metric(metric, {}))
     if method == "tree":
-        points.search = TreeSearch(points.metric.formula, points.coordinates)
+        points._search = TreeSearch(points.metric.norm, points.coordinates)
     elif method == "tiles":
-        points.search = TileSearch(points.metric, points.coordinates)
+        points._search = TileSearch(points.metric, points.coordinates)
     return points
 
 

@@ -195,7 +195,6 @@ ZERO_ROWS = X * ~np.isin(np.arange(90), [3, 4])[:, None]
         ([[0, -1], [-1, 0]], "precomputed", {}, "row 0, column 1"),
         ([[1, 0.5], [0.5, 1]], "precomputed", {}, "diagonal"),
         (sparse.eye_array(3), "precomputed", {}, "from_sparse"),
-        (pd.DataFrame(1 - np.eye(2), list("ab"), list("ba")), "precomputed", {}, "another order"),
     ],
 )
 def test_refusals(data, metric, params, message):

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import networkx as nx
@@ -96,3 +97,27 @@ def test_lle_keeps_clusters_apart_as_under_the_inner_builder():
 def test_a_diagnosis_gives_the_cure_for_the_inner_builder():
     graph = gm.NeighborhoodGraph(CLUSTERS[:50], gm.Approximate(gm.Epsilon(100)))
     assert "Epsilon() takes the smallest radius" in " ".join(str(gm.diagnose(graph)).split())
+
+
+FORK = """
+import os, signal, faiss, numpy as np
+random = np.random.default_rng(0)
+X = random.normal(size=(3000, 6)) @ random.normal(size=(6, 70))
+faiss.omp_set_num_threads(3)
+faiss.Kmeans(70, 50, niter=2).train(np.float32(X))  # the parent starts OpenMP's workers itself
+import graphmanifold as gm
+gm._search.approximate._FEWEST = 1000
+def build():
+    return gm.NeighborhoodGraph(X, gm.Approximate(gm.KNN(10), 0.7), n_jobs=2).frozen().arcs
+arcs = build()
+assert faiss.omp_get_max_threads() == 3
+if not (child := os.fork()):
+    signal.alarm(30)
+    os._exit(build() != arcs)
+assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere a fork is missing or unsafe")
+def test_a_forked_child_builds_the_same_graph():
+    subprocess.run([sys.executable, "-c", FORK], check=True)

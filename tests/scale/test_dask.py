@@ -32,12 +32,29 @@ def arcs_of(points, builder, **options):
     "builder", [gm.KNN(7), gm.Epsilon(), gm.KMST(2), gm.KVertexConnected(2), gm.PrunedKNN()], ids=repr
 )
 def test_tasks_give_the_same_graph(monkeypatch, builder, metric):
-    monkeypatch.setattr(tasks, "_LOCAL_PAIRS", 40 * len(X))
+    monkeypatch.setattr(tasks, "LEAST_PAIRS_FOR_DASK", 40 * len(X))
     visit, visits = tasks._visit, []
     monkeypatch.setattr(tasks, "_visit", lambda *arguments: visits.append(1) or visit(*arguments))
     with dask.config.set(scheduler="synchronous"):
         assert arcs_of(da.from_array(X, chunks=(130, 5)), builder, metric=metric) == arcs_of(X, builder, metric=metric)
     assert len(visits) >= 64
+
+
+def test_the_users_array_is_computed_once():
+    calls = []
+    shuffled = dask.delayed(lambda: calls.append(1) or np.random.default_rng(len(calls)).permutation(X))()
+    with dask.config.set(scheduler="synchronous"):
+        graph = gm.NeighborhoodGraph(da.from_delayed(shuffled, X.shape, float).rechunk(100), gm.KNN(5))
+        for builder in gm.KNN(7), gm.Epsilon(2):
+            assert graph.with_builder(builder).frozen().arcs == arcs_of(graph.points, builder)
+    assert len(calls) == 1
+
+
+def test_a_graph_outlives_the_client_that_built_it():
+    with Client(processes=False, n_workers=1, host="127.0.0.1", dashboard_address=None):
+        graph = gm.NeighborhoodGraph(da.from_array(X, chunks=100), gm.Epsilon(2))
+    assert graph.frozen().arcs == arcs_of(X, gm.Epsilon(2))
+    assert graph.with_builder(gm.KNN(7)).frozen().arcs == arcs_of(X, gm.KNN(7))
 
 
 def test_the_client_is_never_handed_all_pairs():

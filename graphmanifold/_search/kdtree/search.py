@@ -4,116 +4,139 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold._core.inputs.tables import Matrix
+from graphmanifold._costs.search import SWEEP_MOST_NEIGHBORS
 from graphmanifold._runtime.threads import run_chunks
-from graphmanifold._search.formulas import Formula, ceiling
-from graphmanifold._search.kdtree.descent import MIXED, descend_all, label_nodes
+from graphmanifold._search.kdtree.descent import descend_all, label_nodes
 from graphmanifold._search.kdtree.ranges import search_ranges
-from graphmanifold._search.kdtree.sweep import make_pool, sweep_nearest, sweep_within
-from graphmanifold._search.kdtree.tree import LEAF, build_tree
-from graphmanifold._search.lists import Exclusions, Keep, NeighborLists, Pairs, empty_lists, excluding
+from graphmanifold._search.kdtree.sweep import POOL_IS_FULL, make_pool, sweep_nearest, sweep_within
+from graphmanifold._search.kdtree.tree import LEAF_SIZE, build_tree
+from graphmanifold._search.lists import MIXED, Exclusions, Keep, NeighborLists, Pairs, empty_lists, excluding
+from graphmanifold._search.norms import Norm, reduced_limit
 
-_SWEEP_UP_TO = 200
-"""The largest k for the sweep, whose ranking is quadratic in k."""
+_POOL_CAPACITY = 8192
 
 
 class TreeSearch:
+    """Exact search on a kd-tree. It has the methods of `TileSearch`."""
+
     has_tree = True
 
-    def __init__(self, formula: Formula, points: Matrix) -> None:
-        self.formula = formula
-        self.points = plain(points)
+    def __init__(self, norm: Norm, points: Matrix) -> None:
+        self.norm = norm
+        self.points = as_dense(points)
         self.tree = build_tree(self.points)
         self.order = self.tree.order
         self.rows = np.arange(len(self.order), dtype=np.int32)
         self.leaves = len(self.tree.starts) - 1
-        self.unlabelled = np.full(2 * self.leaves, MIXED, np.int32)
+        self._all_mixed = np.full(2 * self.leaves, MIXED, np.int32)
 
     def points_scanned(self) -> float:
         """How many points a typical search for 10 neighbours looks at."""
-        sample = self.order[:: len(self.order) // 32 + 1]
-        return self._redo(sample, empty_lists(len(sample), 10)) / len(sample) * len(self.order) / self.leaves
+        n = len(self.order)
+        sample = self.order[:: n // 32 + 1]
+        leaves_scanned = self._descend(sample, empty_lists(len(sample), 10))
+        return leaves_scanned / len(sample) * n / self.leaves
 
     def nearest(
         self, queries: Matrix, exclusions: Exclusions, lists: NeighborLists, order: np.ndarray, is_grouped: bool
     ) -> None:
         """Fill the lists of some queries, in the given order. Where labels mark groups, whole nodes are passed over."""
-        node_labels, points = self.unlabelled, plain(queries)
+        points = as_dense(queries)
+        node_labels = self._all_mixed
         if is_grouped:
             node_labels = np.empty_like(node_labels)
             label_nodes(self.tree, exclusions.labels, node_labels)
 
         def work(start: int, stop: int) -> None:
-            descend_all(self.formula, self.tree, node_labels, points, order[start:stop], exclusions, lists)
+            descend_all(self.norm, self.tree, node_labels, points, order[start:stop], exclusions, lists)
 
-        run_chunks(work, len(order), 2**15 // (lists.rows.shape[1] + 8), "Searching")
+        k = lists.rows.shape[1]
+        run_chunks(work, len(order), 2**15 // (k + 8), "Searching")
 
     def all_nearest(self, k: int) -> NeighborLists:
-        """The k nearest others of every point."""
-        n, starts = len(self.order), self.tree.starts
-        lists, done = NeighborLists(np.empty((n, k), np.int32), np.empty((n, k))), np.zeros(n, bool)
+        """The k nearest others of every point: by a sweep, and by a descent for each point that it leaves undone."""
+        n = len(self.order)
+        lists = NeighborLists(np.empty((n, k), np.int32), np.empty((n, k)))
+        done = np.zeros(n, bool)
 
         def work(first: int, last: int) -> None:
-            if k <= _SWEEP_UP_TO:
-                probe = empty_lists(1, k)
-                self._redo(self.order[starts[first] :][:1], probe)
-                reach = 1.5 * ceiling(self.formula, probe.lengths[0, -1])
-                sweep_nearest(self.formula, self.tree, first, last, reach, make_pool(self.tree, 8192), lists, done)
-            span = slice(starts[first], starts[last])
-            rows = self.order[span][~done[span]]
-            rest = empty_lists(len(rows), k)
-            self._redo(rows, rest)
-            lists.rows[rows], lists.lengths[rows] = rest
+            places = slice(self.tree.starts[first], self.tree.starts[last])
+            rows = self.order[places]
+            if k <= SWEEP_MOST_NEIGHBORS:
+                limit = self._guess_limit(rows[:1], k)
+                pool = make_pool(self.tree, _POOL_CAPACITY)
+                sweep_nearest(self.norm, self.tree, first, last, limit, pool, lists, done)
+            undone = rows[~done[places]]
+            found = empty_lists(len(undone), k)
+            self._descend(undone, found)
+            lists.rows[undone], lists.lengths[undone] = found
 
-        run_chunks(work, self.leaves, min(2**13 // (k + 8), max(self.leaves // 8, 32)), "Searching")
+        leaves_per_task = min(2**13 // (k + 8), max(self.leaves // 8, 32))
+        run_chunks(work, self.leaves, leaves_per_task, "Searching")
         return lists
 
-    def all_within(self, radii: np.ndarray, usual: float, keep: Keep) -> None:
-        """Pass to `keep` the arcs from each point to the others within its radius. A point has about `usual`."""
+    def all_within(self, radii: np.ndarray, degree: float, keep: Keep) -> None:
+        """Pass to `keep` the arcs from each point to the others within its radius. A point has about `degree`."""
         if radii.min() == radii.max():
-            self._sweep_within(float(radii[0]), usual, keep)
+            self._sweep_within(float(radii[0]), degree, keep)
         else:
-            self._ranges(self.points, self.order, radii, usual, lambda pairs: keep(_without_loops(pairs)))
+            self._search_ranges(self.points, self.order, radii, degree, lambda pairs: keep(_without_loops(pairs)))
 
-    def within(self, queries: Matrix, radii: np.ndarray, usual: float, keep: Keep) -> None:
-        """Pass to `keep` the arcs from each query to the points within its radius. A query has about `usual`."""
-        self._ranges(plain(queries), np.arange(len(radii), dtype=np.int32), radii, usual, keep)
+    def within(self, queries: Matrix, radii: np.ndarray, degree: float, keep: Keep) -> None:
+        """Pass to `keep` the arcs from each query to the points within its radius. A query has about `degree`."""
+        order = np.arange(len(radii), dtype=np.int32)
+        self._search_ranges(as_dense(queries), order, radii, degree, keep)
 
-    def _ranges(self, queries: np.ndarray, order: np.ndarray, radii: np.ndarray, usual: float, keep: Keep) -> None:
+    def _search_ranges(
+        self, queries: np.ndarray, order: np.ndarray, radii: np.ndarray, degree: float, keep: Keep
+    ) -> None:
+        room_for_any_query = len(self.order) + LEAF_SIZE
+
         def work(start: int, stop: int) -> None:
-            room = int((stop - start) * usual) + LEAF
+            room = int((stop - start) * degree) + LEAF_SIZE
             while start < stop:
                 found = Pairs.empty(room)
-                done, count = search_ranges(self.formula, self.tree, queries, order[start:stop], radii, found)
-                keep(Pairs(*(array[:count].copy() for array in found)))
+                done, count = search_ranges(self.norm, self.tree, queries, order[start:stop], radii, found)
+                keep(Pairs(*(array[:count].copy() for array in found)))  # copies, which free the spare room
                 start += done
-                room = min(2 * room, max(room, len(self.order) + LEAF))  # until any one query fits
+                if room < room_for_any_query:
+                    room *= 2
 
-        run_chunks(work, len(order), 2**16 / usual, "Searching")
+        run_chunks(work, len(order), 2**16 / degree, "Searching")
 
-    def _sweep_within(self, radius: float, usual: float, keep: Keep) -> None:
+    def _sweep_within(self, radius: float, degree: float, keep: Keep) -> None:
         def work(first: int, last: int) -> None:
-            capacity, room = 8192, int((last - first) * LEAF * (usual + 1) * 1.25)
+            capacity = _POOL_CAPACITY
+            room = int((last - first) * LEAF_SIZE * (degree + 1) * 1.25)
             while True:
-                found = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
-                pool = make_pool(self.tree, capacity)
-                count = sweep_within(self.formula, self.tree, first, last, radius, pool, found)
-                if 0 <= count < room:
-                    return keep(Pairs(*found).where(slice(count)))
-                capacity, room = (8 * capacity, room) if count < 0 else (capacity, count + 1)
+                found = Pairs.empty(room)
+                count = sweep_within(self.norm, self.tree, first, last, radius, make_pool(self.tree, capacity), found)
+                if count == POOL_IS_FULL:
+                    capacity *= 8
+                elif count >= room:
+                    room = count + 1
+                else:
+                    return keep(found.where(slice(count)))
 
-        run_chunks(work, self.leaves, int(2**12 / (usual + 8)), "Searching")
+        run_chunks(work, self.leaves, 2**12 / (degree + 8), "Searching")
 
-    def _redo(self, rows: np.ndarray, lists: NeighborLists) -> int:
+    def _guess_limit(self, rows: np.ndarray, k: int) -> float:
+        """A reduced length that takes in somewhat more than k points around the one given row."""
+        found = empty_lists(1, k)
+        self._descend(rows, found)
+        return 1.5 * reduced_limit(self.norm, found.lengths[0, -1])
+
+    def _descend(self, rows: np.ndarray, lists: NeighborLists) -> int:
         """Fill one list for each of some of the points, and return the number of leaves scanned."""
         queries = np.arange(len(rows), dtype=np.int32)
         exclusions = excluding(self.rows, rows)
-        return descend_all(self.formula, self.tree, self.unlabelled, self.points[rows], queries, exclusions, lists)
+        return descend_all(self.norm, self.tree, self._all_mixed, self.points[rows], queries, exclusions, lists)
 
 
 def _without_loops(pairs: Pairs) -> Pairs:
     return pairs.where(pairs.sources != pairs.targets)
 
 
-def plain(points: Matrix) -> np.ndarray:
+def as_dense(points: Matrix) -> np.ndarray:
     """Sparse points come here only if they have so few columns that this is smaller than the tree."""
     return points.toarray() if sparse.issparse(points) else points

@@ -1,9 +1,10 @@
 """Lower bounds for a tile of pairs.
 
-The bound of the pair (i, j) is ``a.halves[i] + b.halves[j] - tile(a, b)[i, j]``. It never exceeds `key` of the
-pair's length, so a pair whose bound is above the key of a radius is outside that radius.
+The bound of query i and point j is ``queries.halves[i] + points.halves[j] - products[i, j]``. It never exceeds the
+*limit* of the pair's length, so a pair whose bound is above the limit of a radius is outside that radius.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,38 +13,47 @@ from scipy import sparse
 from graphmanifold._core.inputs.tables import Matrix
 from graphmanifold._runtime.jit import kernel
 from graphmanifold._runtime.threads import run_chunks
-from graphmanifold._search.formulas import Absolutes, Formula, ceilings
 from graphmanifold._search.metrics import Coordinates, Metric
+from graphmanifold._search.norms import L1, Norm, SparseArrays, arrays_of, reduced_limits
+
+_SCALED_BITS = 30
+"""Points are scaled to a spread of about 2³⁰, where their squares neither overflow nor underflow in float32."""
+_FURTHEST_QUERY = 2.0**45
+"""A scaled query is clipped here. That keeps its square finite, and moves it away from none of the points."""
 
 
-class Side(NamedTuple):
-    """The rows or the columns of tiles."""
+class Operand(NamedTuple):
+    """The queries or the points, made ready for products."""
 
     rows: Any
     halves: np.ndarray
+    """Each row's own part of a bound: a little less than half its squared norm."""
 
 
-class Lengths:
+class ExactBounds:
     """The lengths themselves, for metrics that have no cheaper bound."""
 
     is_exact = True
 
     def __init__(self, metric: Metric, points: Coordinates) -> None:
         self.metric = metric
-        self.points = self.side(points)
+        self.points = self.operand(points)
 
-    def side(self, coordinates: Coordinates) -> Side:
-        return Side(coordinates, np.zeros(coordinates.shape[0]))
+    def operand(self, coordinates: Coordinates) -> Operand:
+        """Make some rows ready."""
+        return Operand(coordinates, np.zeros(coordinates.shape[0]))
 
-    def tile(self, a: Side, rows: slice, columns: slice) -> np.ndarray:
-        lengths = self.metric.block(a.rows[rows], self.points.rows[columns])
+    def products(self, queries: Operand, rows: slice, columns: slice) -> np.ndarray:
+        """The lengths with a minus sign, since a bound subtracts them."""
+        lengths = self.metric.block(queries.rows[rows], self.points.rows[columns])
         return np.negative(lengths, out=lengths)
 
-    def key(self, lengths: np.ndarray) -> np.ndarray:
+    def limits(self, lengths: np.ndarray) -> np.ndarray:
+        """The highest bound that a pair of each length can have."""
         return lengths
 
 
-class Products:
+class ProductBounds:
     """Half a squared distance is ½|x|² + ½|y|² − x·y, and one matrix product gives a tile of x·y.
 
     With d terms and the unit roundoff u, the error is below (d + 16)·u·(½|x|² + ½|y|²) in any order of summation.
@@ -54,89 +64,125 @@ class Products:
 
     is_exact = False
 
-    def __init__(self, formula: Formula, points: Matrix, dtype: type[np.floating]) -> None:
-        self.formula, self.dtype, self.scale = formula, dtype, 1.0
-        self.is_manhattan = isinstance(formula, Absolutes)
-        self.error = (points.shape[1] + 16) * float(np.finfo(dtype).eps) * (2 if self.is_manhattan else 0.6)
+    def __init__(self, norm: Norm, points: Matrix, dtype: type[np.floating]) -> None:
+        self.norm = norm
+        self.dtype = dtype
+        self.is_manhattan = isinstance(norm, L1)
+        # The unit roundoff is half an epsilon, and a term of the Manhattan sum is rounded four times.
+        epsilons_per_term = 2 if self.is_manhattan else 0.6
+        self.error = (points.shape[1] + 16) * float(np.finfo(dtype).eps) * epsilons_per_term
         if sparse.issparse(points):
-            self.by_column = points.T.tocsr()
+            self.scale = 1.0
+            self.transposed = points.T.tocsr()
         else:
-            self.centre = np.median(points[:: len(points) // 63 + 1], axis=0).astype(np.float64)
-            spread = float(points.max()) - float(points.min())
-            self.scale = 2.0 ** (30 - np.frexp(spread)[1])
-        self.points = self.side(points)
+            self.center = rough_median(points)
+            _, spread_bits = np.frexp(float(points.max()) - float(points.min()))
+            self.scale = 2.0 ** (_SCALED_BITS - spread_bits)
+        self.points = self.operand(points)
 
-    def side(self, coordinates: Matrix) -> Side:
-        if sparse.issparse(coordinates):
-            rows = coordinates
-            squares = 2 * abs(rows).sum(axis=1) if self.is_manhattan else rows.power(2).sum(axis=1)
+    @cached_property
+    def usual_error(self) -> float:
+        """How far a bound may lie below the truth, for all but the furthest tenth of the points."""
+        return float(self.error * np.quantile(self.points.halves, 0.9))
+
+    def operand(self, coordinates: Matrix) -> Operand:
+        """Make some rows ready."""
+        if not sparse.issparse(coordinates):
+            rows, squares = self._dense_operand(coordinates)
+        elif self.is_manhattan:
+            rows, squares = coordinates, 2 * abs(coordinates).sum(axis=1)
         else:
-            # float32 rows are centred once. float64 ones serve only close calls, and are centred tile by tile.
-            is_kept = self.dtype == np.float32
-            rows, squares = (
-                np.empty(coordinates.shape, self.dtype) if is_kept else coordinates,
-                np.empty(len(coordinates)),
-            )
-
-            def work(start: int, stop: int) -> None:
-                squares[start:stop] = self._centred(coordinates[start:stop], rows[start:stop] if is_kept else None)[1]
-
-            run_chunks(work, len(squares), 2**20 // rows.shape[1])
+            rows, squares = coordinates, coordinates.power(2).sum(axis=1)
         underflow = 4 * rows.shape[1] * float(np.finfo(self.dtype).tiny)
-        return Side(rows, (squares * (1 - self.error) / 2 - underflow).astype(self.dtype))
+        halves = squares * (1 - self.error) / 2 - underflow
+        return Operand(rows, halves.astype(self.dtype))
 
-    def tile(self, a: Side, rows: slice, columns: slice) -> np.ndarray:
-        if not sparse.issparse(a.rows):
-            x, y = a.rows[rows], self.points.rows[columns]
-            return x @ y.T if self.dtype == np.float32 else self._centred(x)[0] @ self._centred(y)[0].T
-        out, b = np.zeros((rows.stop - rows.start, columns.stop - columns.start)), self.by_column
-        offsets = a.rows.indptr[rows.start : rows.stop + 1]
-        _sparse_products(
-            (offsets, a.rows.indices, a.rows.data), (b.indptr, b.indices, b.data), columns.start, self.is_manhattan, out
-        )
+    def products(self, queries: Operand, rows: slice, columns: slice) -> np.ndarray:
+        """The products of some queries with some points."""
+        if sparse.issparse(queries.rows):
+            out = np.zeros((rows.stop - rows.start, columns.stop - columns.start))
+            a, transposed = arrays_of(queries.rows), arrays_of(self.transposed)
+            _sparse_products(a, rows.start, transposed, columns.start, self.is_manhattan, out)
+            return out
+        x, y = queries.rows[rows], self.points.rows[columns]
+        if self.dtype == np.float64:
+            x, y = self._centered(x), self._centered(y)
+        return x @ y.T
+
+    def limits(self, lengths: np.ndarray) -> np.ndarray:
+        """The highest bound that a pair of each length can have."""
+        reduced = np.empty(len(lengths))
+        reduced_limits(self.norm, np.ascontiguousarray(lengths), reduced)
+        share = 1 if self.is_manhattan else 0.5
+        factor = self.scale**2 * share * (1 + 2 * self.error)
+        with np.errstate(over="ignore"):
+            limits = (reduced * factor).astype(self.dtype)
+            return np.nextafter(limits, self.dtype(np.inf))
+
+    def _dense_operand(self, coordinates: Matrix) -> tuple[Matrix, np.ndarray]:
+        """The rows to keep, and their squared norms when they are centred.
+
+        float32 rows are centred once. float64 ones serve only close calls, and are centred tile by tile.
+        """
+        is_kept = self.dtype == np.float32
+        rows = np.empty(coordinates.shape, self.dtype) if is_kept else coordinates
+        squares = np.empty(len(coordinates))
+
+        def work(start: int, stop: int) -> None:
+            chunk = coordinates[start:stop]
+            out = rows[start:stop] if is_kept else np.empty(chunk.shape)
+            _center(chunk, self.center, self.scale, out, squares[start:stop])
+
+        run_chunks(work, len(squares), 2**20 // rows.shape[1])
+        return rows, squares
+
+    def _centered(self, rows: np.ndarray) -> np.ndarray:
+        out = np.empty(rows.shape)
+        _center(rows, self.center, self.scale, out, np.empty(len(rows)))
         return out
 
-    def _centred(self, rows: np.ndarray, out: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        out, squares = np.empty(rows.shape, self.dtype) if out is None else out, np.empty(len(rows))
-        _centre(rows, self.centre, self.scale, out, squares)
-        return out, squares
 
-    def key(self, lengths: np.ndarray) -> np.ndarray:
-        totals = np.empty(len(lengths))
-        ceilings(self.formula, np.ascontiguousarray(lengths), totals)
-        with np.errstate(over="ignore"):
-            return np.nextafter(
-                (totals * (self.scale**2 * (1 if self.is_manhattan else 0.5) * (1 + 2 * self.error))).astype(
-                    self.dtype
-                ),
-                self.dtype(np.inf),
-            )
+def rough_median(points: Matrix) -> np.ndarray:
+    """The median of each column, in a sample of at most 63 rows."""
+    sample = points[:: len(points) // 63 + 1]
+    return np.median(sample.astype(np.float64), axis=0)
 
 
 @kernel(reorder_sums=True)
-def _centre(points: np.ndarray, centre: np.ndarray, scale: float, out: np.ndarray, squares: np.ndarray) -> None:
-    """Fitted points come within 2³⁰. Clipping a far query keeps it finite, and moves it away from none of them."""
+def _center(points: np.ndarray, center: np.ndarray, scale: float, out: np.ndarray, squares: np.ndarray) -> None:
+    """Centre, scale and clip some rows, and find their squared norms."""
     for i in range(len(points)):
         square = 0.0
-        for axis in range(len(centre)):
-            x = min(max((points[i, axis] - centre[axis]) * scale, -(2.0**45)), 2.0**45)
+        for axis in range(len(center)):
+            x = (points[i, axis] - center[axis]) * scale
+            x = min(max(x, -_FURTHEST_QUERY), _FURTHEST_QUERY)
             out[i, axis] = x
             square += x * x
         squares[i] = square
 
 
 @kernel
-def _sparse_products(a: Any, by_column: Any, first: int, is_manhattan: bool, out: np.ndarray) -> None:
-    """For each stored value of a row, find where its column enters the tile, and run along it."""
-    offsets, rows, values = by_column
+def _sparse_products(
+    queries: SparseArrays, first_query: int, transposed: SparseArrays, first: int, is_manhattan: bool, out: np.ndarray
+) -> None:
+    """For each stored value of a query, bisect for where its column enters the tile, and run along that column."""
+    query_offsets, query_columns, query_values = queries
+    offsets, rows, values = transposed
+    end = first + out.shape[1]
     for i in range(len(out)):
-        for place in range(a[0][i], a[0][i + 1]):
-            x, low, stop = a[2][place], offsets[a[1][place]], offsets[a[1][place] + 1]
-            high = stop
+        for place in range(query_offsets[first_query + i], query_offsets[first_query + i + 1]):
+            x = query_values[place]
+            column = query_columns[place]
+            stop = offsets[column + 1]
+            low, high = offsets[column], stop
             while low < high:
                 middle = (low + high) // 2
-                low, high = (middle + 1, high) if rows[middle] < first else (low, middle)
-            while low < stop and rows[low] < first + out.shape[1]:
+                if rows[middle] < first:
+                    low = middle + 1
+                else:
+                    high = middle
+            while low < stop and rows[low] < end:
                 y = values[low]
-                out[i, rows[low] - first] += abs(x) + abs(y) - abs(x - y) if is_manhattan else x * y
+                term = abs(x) + abs(y) - abs(x - y) if is_manhattan else x * y
+                out[i, rows[low] - first] += term
                 low += 1

@@ -1,5 +1,11 @@
-"""Searches over tiles, on threads. Memory is that of the lists, and of one tile for each thread."""
+"""Brute-force search by filter and refine, over tiles and on threads.
 
+Cheap bounds from a float32 matrix product make a shortlist, and only the shortlist is measured. Unlike the usual
+search by matrix products, ours is exact: a query that the bounds cannot vouch for is done again with float64 bounds.
+Memory is that of the lists, and of one tile for each thread.
+"""
+
+import math
 import threading
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -8,189 +14,231 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold._core.order import NO_NEIGHBOR
+from graphmanifold._costs.search import PRODUCT_SPEEDUP, SCAN_COST, tile_side
 from graphmanifold._runtime.threads import run_chunks
-from graphmanifold._search.formulas import Absolutes, Squares
-from graphmanifold._search.lists import Exclusions, Keep, NeighborLists, Pairs, empty_lists, entries, excluding
-from graphmanifold._search.metrics import Coordinates, Function, Metric, Minkowski
-from graphmanifold._search.tiles.bounds import Lengths, Products, Side
+from graphmanifold._search.lists import OUTSIDE, Exclusions, Keep, NeighborLists, Pairs, empty_lists, entries, excluding
+from graphmanifold._search.metrics import Coordinates, Metric, Minkowski
+from graphmanifold._search.norms import L1, L2, Norm
+from graphmanifold._search.pairwise import Pairwise
+from graphmanifold._search.tiles.bounds import ExactBounds, Operand, ProductBounds
 from graphmanifold._search.tiles.scan import Tile, keep_lowest, offer_pairs, pairs_within
 
-Bounds = Lengths | Products
+Bounds = ExactBounds | ProductBounds
+
+_TASK_COST = 2**24
+"""The nanoseconds of one task: short enough that Ctrl-C is prompt."""
+_MOST_FLOAT32_COLUMNS = 10**5
+"""With more terms than this, the error of a float32 product is too large for its bound to rule out much."""
 
 
 class TileSearch:
-    """Shortlist by cheap bounds, measure the shortlist, and redo each query that the bounds cannot vouch for."""
+    """Exact search over all pairs."""
 
     has_tree = False
 
     def __init__(self, metric: Metric, points: Coordinates) -> None:
-        self.metric, self.points, self.n = metric, points, points.shape[0]
-        self.order = self.rows = np.arange(self.n, dtype=np.int32)
-        has_products = Squares | Absolutes if sparse.issparse(points) else Squares
-        self.formula = (
-            metric.formula if isinstance(metric, Minkowski) and isinstance(metric.formula, has_products) else None
-        )
-        cost = metric.cost(points) / (1 if self.formula is None or sparse.issparse(points) else 50)
-        # A tile on the diagonal measures each pair twice, so the dearer a pair, the smaller the tiles.
-        self.size = 512 if cost < (16 if isinstance(metric, Function) else 200) else 128 if cost < 5000 else 32
-        self.run = 2**24 / (self.size**2 * (cost + 0.25))  # the tiles in a task
+        self.metric = metric
+        self.points = points
+        self.n = points.shape[0]
+        self.rows = np.arange(self.n, dtype=np.int32)
+        self.order = self.rows
+        self._norm = _norm_with_products(metric, points)
+        pair_cost: float = metric.cost(points)
+        if self._norm is not None and not sparse.issparse(points):
+            pair_cost /= PRODUCT_SPEEDUP
+        self._side = tile_side(pair_cost, is_compiled=not isinstance(metric, Pairwise))
+        self._pairs_per_task = _TASK_COST / (pair_cost + SCAN_COST)
 
     @cached_property
-    def _fine(self) -> Bounds:
-        if self.formula is None:
-            return Lengths(self.metric, self.points)
-        return Products(self.formula, self.points, np.float64)
+    def _fine_bounds(self) -> Bounds:
+        if self._norm is None:
+            return ExactBounds(self.metric, self.points)
+        return ProductBounds(self._norm, self.points, np.float64)
 
     @cached_property
-    def _quick(self) -> Bounds:
-        if self.formula is None or sparse.issparse(self.points) or self.points.shape[1] > 10**5:
-            return self._fine
-        return Products(self.formula, self.points, np.float32)
+    def _quick_bounds(self) -> Bounds:
+        if self._norm is None or sparse.issparse(self.points) or self.points.shape[1] > _MOST_FLOAT32_COLUMNS:
+            return self._fine_bounds
+        return ProductBounds(self._norm, self.points, np.float32)
 
     def all_nearest(self, k: int) -> NeighborLists:
         """The k nearest others of every point."""
         lists = empty_lists(self.n, k)
-        self.nearest(self.points, excluding(self.rows, self.rows), lists, self.order, False)
+        self.nearest(self.points, excluding(self.rows, self.rows), lists, self.order, is_grouped=False)
         return lists
 
     def nearest(
         self, queries: Coordinates, exclusions: Exclusions, lists: NeighborLists, order: np.ndarray, is_grouped: bool
     ) -> None:
-        """Fill the lists of some queries, in any order."""
-        shortlist = partial(self._shortlist, self._quick, queries, exclusions)
-        if self._quick.is_exact:
-            return shortlist(lists)
-        self._measure(shortlist, self._quick.key, queries, exclusions, lists)
+        """Fill the lists of some queries. Their `order`, and whether labels mark groups, matter only to a tree."""
+        bounds = self._quick_bounds
+        fill = partial(self._keep_lowest_bounds, bounds, queries, exclusions)
+        if bounds.is_exact:
+            fill(lists)
+        else:
+            self._filter_and_refine(fill, bounds.limits, queries, exclusions, lists)
 
-    def _measure(
-        self,
-        shortlist: Callable[[NeighborLists], None],
-        key: Callable[[np.ndarray], np.ndarray],
-        queries: Coordinates,
-        exclusions: Exclusions,
-        lists: NeighborLists,
-    ) -> None:
-        """`shortlist` fills lists by a bound, which never exceeds `key` of the pair's length."""
-        m, k = lists.rows.shape
-        shortlist(short := empty_lists(m, k + 3 + k // 8, key(lists.lengths[:, -1])))
-
-        def measure(start: int, stop: int) -> None:
-            u, v, _ = entries(NeighborLists(short.rows[start:stop], short.lengths[start:stop]))
-            u += start
-            offer_pairs(lists, exclusions, u, v, self.metric.pairs(queries, u, self.points, v))
-
-        run_chunks(measure, m, 2**21 // (short.rows.shape[1] * self.metric.cost(self.points)))
-        # A point off the shortlist has a bound of at least the last one there.
-        doubted = np.flatnonzero(
-            (short.rows[:, -1] != NO_NEIGHBOR) & (short.lengths[:, -1] <= key(lists.lengths[:, -1]))
-        )
-        if len(doubted):
-            redone = empty_lists(len(doubted), k, lists.lengths[doubted, -1])
-            self._redo(queries[doubted], exclusions.of(doubted), redone)
-            lists.rows[doubted], lists.lengths[doubted] = redone
-
-    def all_within(self, radii: np.ndarray, usual: float, keep: Keep) -> None:
-        """Pass to `keep` the arcs from each point to the others within its radius."""
+    def all_within(self, radii: np.ndarray, degree: float, keep: Keep) -> None:
+        """Pass to `keep` the arcs from each point to the others within its radius. Only a tree needs their `degree`."""
         bounds = self._bounds_for(radii)
-        limits = bounds.key(radii)
+        limits = bounds.limits(radii)
         exclusions = excluding(self.rows, self.rows)
 
         def scan(tile: Tile) -> None:
             # Each pair is measured once, so on the diagonal too it must pass if either end has it within its radius.
-            u, v = pairs_within(tile._replace(mirror=True), limits, exclusions)
-            pairs = self._measured(self.points, u[u < v], v[u < v])
-            keep(Pairs.joined([pairs.within(radii), pairs.reversed().within(radii)]))
+            u, v = pairs_within(tile._replace(is_mirrored=True), limits, exclusions)
+            is_upper = u < v
+            keep(self._measured(self.points, u[is_upper], v[is_upper]).arcs_within(radii))
 
-        self._each_tile(bounds, bounds.points, scan)
+        self._scan_tiles(bounds, bounds.points, scan)
 
-    def within(self, queries: Coordinates, radii: np.ndarray, usual: float, keep: Keep) -> None:
+    def within(self, queries: Coordinates, radii: np.ndarray, degree: float, keep: Keep) -> None:
         """Pass to `keep` the arcs from each query to the points within its radius."""
         bounds = self._bounds_for(radii)
-        limits = bounds.key(radii)
-        exclusions = excluding(self.rows, np.full(len(radii), -1))
+        limits = bounds.limits(radii)
+        exclusions = excluding(self.rows, np.full(len(radii), OUTSIDE))
 
         def scan(tile: Tile) -> None:
             u, v = pairs_within(tile, limits, exclusions)
-            keep(self._measured(queries, u, v).within(radii))
+            if len(u):
+                keep(self._measured(queries, u, v).within(radii))
 
-        self._each_tile(bounds, bounds.side(queries), scan)
+        self._scan_tiles(bounds, bounds.operand(queries), scan)
+
+    def candidates(self, queries: Coordinates, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(query, row) for at least the pairs within the row's own radius."""
+        bounds = self._quick_bounds
+        operand = bounds.operand(queries)
+        limits = bounds.limits(np.maximum(radii, 0))
+        n_queries = queries.shape[0]
+
+        def work(start: int, stop: int) -> np.ndarray:
+            columns = slice(start, stop)
+            products = bounds.products(operand, slice(0, n_queries), columns)
+            tile_bounds = operand.halves[:, None] + bounds.points.halves[columns] - products
+            u, v = np.nonzero(tile_bounds <= limits[columns])
+            return np.array([u, v + start], np.int32)
+
+        columns_per_task = min(self._pairs_per_task / (n_queries + 16), 2**20 / n_queries)
+        u, v = np.concatenate(run_chunks(work, self.n, columns_per_task), axis=1)
+        return u, v
 
     def _bounds_for(self, radii: np.ndarray) -> Bounds:
         """The quick bounds, unless their rounding is so large beside a typical radius that they rule out little."""
-        bounds = self._quick
-        if not isinstance(bounds, Products):
+        bounds = self._quick_bounds
+        if not isinstance(bounds, ProductBounds):
             return bounds
-        typical = np.quantile(radii, [0.5], method="lower")
-        is_too_coarse = bounds.error * np.quantile(bounds.points.halves, 0.9) > bounds.key(typical)[0] / 8
-        return self._fine if is_too_coarse else bounds
+        (typical_limit,) = bounds.limits(np.quantile(radii, [0.5], method="lower"))
+        return self._fine_bounds if bounds.usual_error > typical_limit / 8 else bounds
 
     def _measured(self, queries: Coordinates, u: np.ndarray, v: np.ndarray) -> Pairs:
         return Pairs(u, v, self.metric.pairs(queries, u, self.points, v))
 
-    def candidates(self, queries: Coordinates, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(query, row) for at least the pairs within the row's reach."""
-        bounds, side = self._quick, self._quick.side(queries)
-        limits, rows = bounds.key(np.maximum(reach, 0)), slice(0, queries.shape[0])
+    def _filter_and_refine(
+        self,
+        fill_shortlists: Callable[[NeighborLists], None],
+        limits_of: Callable[[np.ndarray], np.ndarray],
+        queries: Coordinates,
+        exclusions: Exclusions,
+        lists: NeighborLists,
+    ) -> None:
+        """`fill_shortlists` ranks pairs by a bound, which never exceeds `limits_of` the pair's length."""
+        n_queries, k = lists.rows.shape
+        width = k + 3 + k // 8  # with some to spare, so that few queries are left in doubt
+        shortlists = empty_lists(n_queries, width, limits_of(lists.lengths[:, -1]))
+        fill_shortlists(shortlists)
 
-        def work(start: int, stop: int) -> np.ndarray:
-            lowest = (
-                side.halves[:, None] + bounds.points.halves[start:stop] - bounds.tile(side, rows, slice(start, stop))
-            )
-            return np.add(np.nonzero(lowest <= limits[start:stop]), [[0], [start]])
+        def measure(start: int, stop: int) -> None:
+            u, v, _ = entries(NeighborLists(shortlists.rows[start:stop], shortlists.lengths[start:stop]))
+            offer_pairs(lists, exclusions, *self._measured(queries, u + start, v))
 
-        step = max(min(self.run * self.size**2 / (rows.stop + 16), 2**20 / rows.stop), 1)
-        u, v = np.concatenate(run_chunks(work, self.n, step), axis=1).astype(np.int32)
-        return u, v
+        run_chunks(measure, n_queries, 2**21 // (width * self.metric.cost(self.points)))
+        # A point that is not on a full shortlist has a bound of at least the last one there.
+        is_full = shortlists.rows[:, -1] != NO_NEIGHBOR
+        may_be_nearer = shortlists.lengths[:, -1] <= limits_of(lists.lengths[:, -1])
+        doubted = np.flatnonzero(is_full & may_be_nearer)
+        if len(doubted):
+            found = empty_lists(len(doubted), k, lists.lengths[doubted, -1])
+            self._measure_close_calls(queries[doubted], exclusions.of(doubted), found)
+            lists.rows[doubted], lists.lengths[doubted] = found
 
-    def _shortlist(self, bounds: Bounds, queries: Coordinates, exclusions: Exclusions, lists: NeighborLists) -> None:
-        side = bounds.points if queries is self.points else bounds.side(queries)
-        limits = lists.lengths[:, -1].astype(side.halves.dtype)
-        locks = [threading.RLock() for _ in range(0, len(limits), self.size)]
+    def _keep_lowest_bounds(
+        self, bounds: Bounds, queries: Coordinates, exclusions: Exclusions, lists: NeighborLists
+    ) -> None:
+        """Fill the lists with bounds in the place of lengths."""
+        operand = bounds.points if queries is self.points else bounds.operand(queries)
+        limits = lists.lengths[:, -1].astype(operand.halves.dtype)
+        locks = {start: threading.RLock() for start in range(0, len(limits), self._side)}
 
         def scan(tile: Tile) -> None:
-            last = tile.first_column if tile.mirror else tile.first_row
-            with locks[tile.first_row // self.size], locks[last // self.size]:
+            # A mirrored tile writes the lists of its columns too. They come after its rows, so locks cannot cross.
+            also_written = tile.first_column if tile.is_mirrored else tile.first_row
+            with locks[tile.first_row], locks[also_written]:
                 keep_lowest(tile, limits, exclusions, lists)
 
-        self._each_tile(bounds, side, scan)
+        self._scan_tiles(bounds, operand, scan)
 
-    def _redo(self, queries: Coordinates, exclusions: Exclusions, lists: NeighborLists) -> None:
+    def _measure_close_calls(self, queries: Coordinates, exclusions: Exclusions, lists: NeighborLists) -> None:
         """Measure every pair that float64 bounds cannot rule out: for ties, and for tight clusters far apart."""
-        bounds, side = self._fine, self._fine.side(queries)
-        limits = np.empty(len(side.halves))
+        bounds = self._fine_bounds
+        operand = bounds.operand(queries)
+        limits = np.empty(len(operand.halves))
 
         def work(start: int, stop: int) -> None:
-            for column in range(0, self.n, self.size):
-                last = lists.lengths[start:stop, -1]
+            rows = slice(start, stop)
+            for column in range(0, self.n, self._side):
+                radii = lists.lengths[rows, -1]
                 # Columns come in rising order, so a list that is full of copies is final.
-                is_final = (last == 0) & (lists.rows[start:stop, -1] != NO_NEIGHBOR)
-                limits[start:stop] = np.where(is_final, -np.inf, bounds.key(last))
-                u, v = pairs_within(self._tile(bounds, side, slice(start, stop), column), limits, exclusions)
-                offer_pairs(lists, exclusions, u, v, self.metric.pairs(queries, u, self.points, v))
+                is_final = (radii == 0) & (lists.rows[rows, -1] != NO_NEIGHBOR)
+                limits[rows] = np.where(is_final, -np.inf, bounds.limits(radii))
+                u, v = pairs_within(self._tile(bounds, operand, rows, column), limits, exclusions)
+                offer_pairs(lists, exclusions, *self._measured(queries, u, v))
 
-        run_chunks(work, len(limits), min(max(self.run * self.size**2 / self.n, 64), 256), "Checking close calls")
+        queries_per_task = min(max(self._pairs_per_task / self.n, 64), 256)
+        run_chunks(work, len(limits), queries_per_task, "Checking close calls")
 
-    def _tile(self, bounds: Bounds, side: Side, rows: slice, column: int) -> Tile:
-        columns = slice(column, min(column + self.size, self.n))
-        mirror = side is bounds.points and rows.start != column
-        halves = side.halves[rows], bounds.points.halves[columns]
-        return Tile(bounds.tile(side, rows, columns), rows.start, column, *halves, mirror)
+    def _tile(self, bounds: Bounds, queries: Operand, rows: slice, first_column: int) -> Tile:
+        columns = slice(first_column, min(first_column + self._side, self.n))
+        return Tile(
+            products=bounds.products(queries, rows, columns),
+            first_row=rows.start,
+            first_column=first_column,
+            row_halves=queries.halves[rows],
+            column_halves=bounds.points.halves[columns],
+            is_mirrored=queries is bounds.points and rows.start != first_column,
+        )
 
-    def _each_tile(self, bounds: Bounds, side: Side, scan: Callable[[Tile], None]) -> None:
+    def _scan_tiles(self, bounds: Bounds, queries: Operand, scan: Callable[[Tile], None]) -> None:
         """Scan all tiles, or only the upper triangle if the queries are the points.
 
-        Tiles go diagonal by diagonal, so that threads rarely share rows, and sorted data gets tight limits at once.
+        Tiles go band by band, so that threads rarely share rows. The bands of the triangle are its diagonals, which
+        gives sorted data tight limits at once. Otherwise they are the columns of tiles, in a shuffled order.
         """
-        m, size = len(side.halves), self.size
-        height, width = -(-m // size), -(-self.n // size)
-        counts = np.arange(height, 0, -1) if side is bounds.points else np.full(width, height)
-        ends, shuffled = np.cumsum(counts), np.random.default_rng(0).permutation(width)
+        side = self._side
+        n_queries = len(queries.halves)
+        is_triangle = queries is bounds.points
+        height = math.ceil(n_queries / side)
+        width = math.ceil(self.n / side)
+        band_sizes = np.arange(height, 0, -1) if is_triangle else np.full(width, height)
+        band_starts = np.cumsum(band_sizes) - band_sizes
+        shuffled = np.random.default_rng(0).permutation(width)
 
         def work(start: int, stop: int) -> None:
-            for task in range(start, stop):
-                band = int(np.searchsorted(ends, task, "right"))
-                i = task - int(ends[band] - counts[band])
-                j = i + band if side is bounds.points else int(shuffled[band])
-                scan(self._tile(bounds, side, slice(i * size, min((i + 1) * size, m)), j * size))
+            for number in range(start, stop):
+                band = int(np.searchsorted(band_starts, number, "right")) - 1
+                i = number - int(band_starts[band])
+                j = i + band if is_triangle else int(shuffled[band])
+                rows = slice(i * side, min((i + 1) * side, n_queries))
+                scan(self._tile(bounds, queries, rows, j * side))
 
-        run_chunks(work, int(ends[-1]), min(self.run, max(ends[-1] / 16, 2)), "Searching")
+        n_tiles = int(band_sizes.sum())
+        tiles_per_task = min(self._pairs_per_task / side**2, max(n_tiles / 16, 2))
+        run_chunks(work, n_tiles, tiles_per_task, "Searching")
+
+
+def _norm_with_products(metric: Metric, points: Coordinates) -> Norm | None:
+    """The metric's norm, if `ProductBounds` can bound it on these points."""
+    if not isinstance(metric, Minkowski):
+        return None
+    has_products = isinstance(metric.norm, L2) or (isinstance(metric.norm, L1) and sparse.issparse(points))
+    return metric.norm if has_products else None
