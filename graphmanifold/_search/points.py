@@ -37,7 +37,7 @@ _documented = shared_docs(
         The greatest length of a neighbour: one for all queries, or one for each.
     """,
     selection="""
-    rows : array-like of int, boolean mask or slice
+    rows : array-like of int, array-like of bool or slice
         Some of the points, in any order.
     """,
     lists="""
