@@ -6,7 +6,7 @@ from typing import Any
 from numba.extending import overload
 
 
-def compile_by_class(function: Callable[..., Any], implementations: Mapping[type, Callable[..., Any]]) -> None:
+def compile_by_class(function: Callable[..., Any], implementations: Mapping[Any, Callable[..., Any]]) -> None:
     """In kernels, paste in place of ``function(key, a, b)`` the implementation for the class of the named tuple `key`.
 
     Outside kernels, `function` runs as it is written.

@@ -50,18 +50,18 @@ def test_the_users_array_is_computed_once():
     assert len(calls) == 1
 
 
-def test_a_graph_outlives_the_client_that_built_it():
-    with Client(processes=False, n_workers=1, host="127.0.0.1", dashboard_address=None):
-        graph = gm.NeighborhoodGraph(da.from_array(X, chunks=100), gm.Epsilon(2))
-    assert graph.frozen().arcs == arcs_of(X, gm.Epsilon(2))
-    assert graph.with_builder(gm.KNN(7)).frozen().arcs == arcs_of(X, gm.KNN(7))
-
-
 def test_the_client_is_never_handed_all_pairs():
     with pytest.raises(InputError, match="Dask"):
         gm.NeighborhoodGraph(da.zeros((9, 9)), metric="precomputed")
     with pytest.raises(TooLargeError, match="Dask"):
         gm.NeighborhoodGraph(da.zeros((10**6, 10**6)), metric="precomputed")
+
+
+def test_a_graph_outlives_the_client_that_built_it(client):
+    with Client(client.cluster):
+        graph = gm.NeighborhoodGraph(da.from_array(X, chunks=100), gm.Epsilon(2))
+    assert graph.frozen().arcs == arcs_of(X, gm.Epsilon(2))
+    assert graph.with_builder(gm.KNN(7)).frozen().arcs == arcs_of(X, gm.KNN(7))
 
 
 class Killer(SchedulerPlugin):
