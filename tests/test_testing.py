@@ -22,6 +22,10 @@ def test_good_builders_pass(builder):
     gm.check_builder(builder)
 
 
+def test_an_approximate_builder_passes_on_the_inputs_that_it_takes():
+    gm.check_builder(gm.Approximate(gm.KNN(4)))
+
+
 def test_by_default_a_query_joins_its_nearest_point_and_the_neighbours_of_that():
     points = gm.NeighborhoodGraph([[0], [1], [3], [2.5]], Chain()).frozen().points
     fitted = points.take(slice(3))

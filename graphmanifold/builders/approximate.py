@@ -49,6 +49,8 @@ class Approximate(Builder, stored_name="Approximate"):
     Approximate(builder=KNN(k=10))
     """
 
+    supported_inputs = ("dense",)
+
     def __init__(self, builder: Builder | None = None, recall: float = 0.95) -> None:
         self.builder = builder
         self.recall = recall

@@ -305,8 +305,8 @@ def check_supported(builder: Builder, points: Points) -> None:
         )
     form = "sparse" if sparse.issparse(points.coordinates) else "dense"
     if form not in builder.supported_inputs:
-        conversion = "X.toarray()" if form == "sparse" else "scipy.sparse.csr_array(X)"
-        raise UnsupportedError(f"{name} does not take {form} points. Use another builder, or pass {conversion}.")
+        cure = "dense points: X.toarray()" if form == "sparse" else "sparse points: scipy.sparse.csr_array(X)"
+        raise UnsupportedError(f"{name} does not take {form} points. Use another builder, or give it {cure}.")
 
 
 def choose_parameters(builder: Builder, points: Points) -> Builder:

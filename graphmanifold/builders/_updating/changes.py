@@ -14,6 +14,10 @@ from graphmanifold.builders.base import updater_of
 _FEWEST_POINTS = 8
 """With fewer points that stay, a rebuild is used."""
 
+_MOST_SLOTS_PER_POINT = 1.5
+_SPARE_SLOTS = 64
+"""Slots are never reused. Starting afresh when a third are deleted, and a few more, keeps memory and time flat."""
+
 
 class ChangePlanner:
     """Keeps the updater between changes.
@@ -52,11 +56,12 @@ class ChangePlanner:
 
 
 def _is_small(n: int, n_added: int, n_removed: int, kind: type[Updater]) -> bool:
+    """Whether a change of a graph of n points goes to the updater."""
     return n - n_removed >= _FEWEST_POINTS and n_added + n_removed <= max(kind.worthwhile * n, 1)
 
 
 class _UpdaterInIds:
-    """An updater speaks slots. This knows the id of each."""
+    """An updater names each point by its slot. This translates between slots and ids."""
 
     def __init__(self, snapshot: Snapshot, kind: type[Updater]) -> None:
         self._builder = snapshot.builder
@@ -66,8 +71,8 @@ class _UpdaterInIds:
 
     @property
     def is_worn(self) -> bool:
-        """Slots are never reused. Starting afresh when a third are deleted keeps memory and time flat."""
-        return len(self._points) > 1.5 * self._points.living + 64
+        """Whether so many slots are those of deleted points that a new updater should be made."""
+        return len(self._points) > _MOST_SLOTS_PER_POINT * self._points.living + _SPARE_SLOTS
 
     def plan(self, added: Vertices | None, removed: np.ndarray, next_id: int) -> Delta:
         """Update, and read the neighbourhoods that may have changed."""

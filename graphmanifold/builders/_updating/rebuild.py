@@ -8,7 +8,7 @@ from graphmanifold._search import Points, make_metric
 from graphmanifold._state import Delta, Snapshot, Vertices
 from graphmanifold._state.properties import Part
 from graphmanifold._state.snapshot import vertices_after
-from graphmanifold.builders.base import Builder, run_builder
+from graphmanifold.builders.base import Builder, choose_parameters, run_builder
 
 SETTLES_AT = 500
 """The number of points at which parameters left as None are fixed for good. Fewer are too few to choose them by."""
@@ -16,7 +16,7 @@ SETTLES_AT = 500
 
 def build(builder: Builder, points: Points) -> tuple[Builder, Arcs]:
     """The builder that the graph is to keep, and its arcs."""
-    chosen = builder.choose(points)
+    chosen = choose_parameters(builder, points)
     arcs = run_builder(chosen, points)
     return (chosen if len(points) >= SETTLES_AT else builder), arcs
 

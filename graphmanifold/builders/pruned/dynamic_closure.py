@@ -94,7 +94,7 @@ def _propagate(network: CSR, depths: np.ndarray, changed: np.ndarray, is_losing:
                     stack[size] = v
                     size += 1
                     visited.append(v)
-    return np.array(visited)
+    return np.array(visited, np.int32)
 
 
 @kernel(inline=True)

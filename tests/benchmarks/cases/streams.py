@@ -12,6 +12,7 @@ from sklearn.base import clone
 
 import graphmanifold as gm
 from graphmanifold._algorithms.shortest_paths import AllPairs, FromSources, shortest_paths
+from graphmanifold.builders.base import updater_of
 from tests.benchmarks.data import curved, roll
 from tests.benchmarks.harness import Agreement, Row, Script, best_jobs, best_time, peak_bytes
 from tests.streams.probes import held_bytes
@@ -53,7 +54,7 @@ def changes(data, builder, steps, target, summary, n, scale):
         [(timed(graph.insert, [x]), timed(graph.delete, [random.choice(graph.ids)])) for x in more[:steps]]
     )
     build, fresh = best_time(partial(gm.NeighborhoodGraph, graph.points, graph.builder), 0)
-    agreement, kind = same_graph(graph, fresh), graph.builder.updater()
+    agreement, kind = same_graph(graph, fresh), updater_of(graph.builder)
     peer = (SCIPY, best_time(lambda: cKDTree(X).query(X, 11), scale)[0]) if data is roll else (OWN_BUILD, build)
 
     def in_and_out(batch):
