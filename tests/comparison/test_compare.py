@@ -33,7 +33,7 @@ def test_a_row_for_each_pair_and_one_build_for_each_builder():
 
 def test_names():
     table = gm.compare(X, [gm.KNN(8), gm.KNN(8), None], {"plain": gm.Isomap()})
-    assert table["builder"].tolist() == ["KNN(k=8)", "KNN(k=8) #2", "PrunedKNN()"]
+    assert table["builder"].tolist() == ["KNN(k=8)", "KNN(k=8) #2", "PrunedKNN(k=None)"]
     assert set(table["embedder"]) == {"plain"}
 
 
