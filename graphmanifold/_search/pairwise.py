@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from graphmanifold._core.inputs.tables import LARGEST, Matrix, Table, listing
+from graphmanifold._runtime.fork import cached_property
 from graphmanifold._search.domains import dense_values, is_truly_negative, refuse_rows
 from graphmanifold._search.metrics import Coordinates, Metric
 from graphmanifold.errors import InputError

@@ -1,7 +1,6 @@
 """`Points`: what a builder is given."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from graphmanifold._core.arcs import Arcs
 from graphmanifold._core.csr import read_only
 from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.tables import Table, read_table
+from graphmanifold._runtime.fork import cached_property
 from graphmanifold._runtime.memory import require_memory
 from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search.arguments import check_k, check_labels, check_pairs, check_radii, check_rows, check_selection

@@ -4,13 +4,13 @@ The bound of query i and point j is ``queries.halves[i] + points.halves[j] - pro
 *limit* of the pair's length, so a pair whose bound is above the limit of a radius is outside that radius.
 """
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from graphmanifold._core.inputs.tables import Matrix
+from graphmanifold._runtime.fork import cached_property
 from graphmanifold._runtime.jit import kernel
 from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search.metrics import Coordinates, Metric

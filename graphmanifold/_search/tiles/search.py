@@ -8,13 +8,14 @@ Memory is that of the lists, and of one tile for each thread.
 import math
 import threading
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from graphmanifold._core.order import NO_NEIGHBOR
 from graphmanifold._costs.search import PRODUCT_SPEEDUP, SCAN_COST, tile_side
+from graphmanifold._runtime.fork import cached_property
 from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search.lists import OUTSIDE, Exclusions, Keep, NeighborLists, Pairs, empty_lists, entries, excluding
 from graphmanifold._search.metrics import Coordinates, Metric, Minkowski
