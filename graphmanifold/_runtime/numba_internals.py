@@ -5,6 +5,8 @@ Our kernels differ from plain ``numba.njit`` functions in these ways, and no oth
 - A kernel that makes no array counts no references.
 - Returning a result runs no Python code, and compiling happens off the main thread, so Ctrl-C cannot land in either.
 - A cache that cannot be written, or that is damaged, costs a compilation and nothing else.
+
+`simd_intrinsics` and `_linalg/lapack.py` use the extension interfaces of numba and llvmlite, and have their own tests.
 """
 
 import contextlib
@@ -84,7 +86,7 @@ class _ResultBoxer(pythonapi.PythonAPI):
         return value
 
     def from_native_value(self, kind: Any, value: Any, env_manager: Any = None) -> Any:
-        if not isinstance(kind, types.BaseNamedTuple):
+        if not issubclass(type(kind), types.BaseNamedTuple):
             return super().from_native_value(kind, value, env_manager)
         # The constructor of a named tuple is Python code too. That of `tuple` is not.
         constructor = functools.partial(tuple.__new__, kind.instance_class)
