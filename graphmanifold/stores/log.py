@@ -88,6 +88,10 @@ class LogStore(GraphStore):
     def _check_is_usable(self) -> None:
         """Refuse a write before it is tried, as in a forked child."""
 
+    def _is_due_for_compaction(self, log_weight: int, log_size: int, snapshot_size: int) -> bool:
+        """Whether the log should give way to a new snapshot. Sizes are in bytes; the weight counts `LEAST_WEIGHT`."""
+        return log_weight > max(snapshot_size, LEAST_LOG)
+
     # The public methods are described in `GraphStore`.
 
     def create(self, snapshot: Snapshot) -> None:
@@ -120,7 +124,8 @@ class LogStore(GraphStore):
 
     def commit(self, deltas: Sequence[Delta], result: Callable[[], Snapshot]) -> None:
         commit, position = _appending(self._open_position(), deltas)
-        if position.log_weight > max(position.snapshot_size, LEAST_LOG):
+        log_size = position.seal.size - position.snapshot_size
+        if self._is_due_for_compaction(position.log_weight, log_size, position.snapshot_size):
             commit, position = _compaction(result())
         self._attempt = position
         self._write(commit, deltas, result)

@@ -55,7 +55,7 @@ def test_a_large_table_of_landmarks_is_kept_in_float32_with_the_same_result(monk
     plain = gm.Isomap(landmarks=40).fit(graph)
     monkeypatch.setattr(isomap, "_MOST_IN_FLOAT64", 0)
     rounded = gm.Isomap(landmarks=40).fit(graph)
-    assert rounded._fitted.solution.place.table.values.dtype == np.float32
+    assert rounded._fitted.solution.cache["table"].storage.values.dtype == np.float32
     assert np.allclose(rounded.transform(roll), plain.transform(roll), atol=1e-4)
 
 
@@ -64,7 +64,7 @@ def test_an_update_survives_the_deletion_of_landmarks():
     graph = gm.NeighborhoodGraph(roll)
     model = gm.Isomap(landmarks=50).fit(graph)
     for doomed in slice(10, 11), slice(0, 50):
-        graph.delete(graph.ids[model._fitted.solution.place.landmarks[doomed]])
+        graph.delete(graph.ids[model._fitted.solution.cache["table"].landmarks[doomed]])
         fresh = gm.Isomap(landmarks=50).fit_transform(graph)
         assert gm.datasets.score(model.update(graph).embedding_, fresh) > 1 - 1e-10
         assert gm.datasets.score(model.embedding_, truth[graph.ids]) > 0.99
