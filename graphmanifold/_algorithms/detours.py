@@ -6,13 +6,13 @@ whole row of distances costs n to set up. It also leaves out one arc, and stops 
 """
 
 import threading
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from graphmanifold._core import Arcs
 from graphmanifold._core.csr import CSR
+from graphmanifold._runtime.fork import cached_property
 from graphmanifold._runtime.heap import pop, push
 from graphmanifold._runtime.jit import index, int64, kernel
 from graphmanifold._runtime.threads import run_chunks

@@ -17,12 +17,12 @@ its *far node*, 2v + 1 − side.
 """
 
 import threading
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from graphmanifold._core.csr import CSR
+from graphmanifold._runtime.fork import cached_property
 from graphmanifold._runtime.jit import index, int64, kernel
 
 FORWARD, BACKWARD = range(2)

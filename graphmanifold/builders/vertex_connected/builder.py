@@ -26,7 +26,7 @@ from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._runtime.jit import int32, kernel
 from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search import Points
-from graphmanifold.builders.base import Builder, built_in
+from graphmanifold.builders.base import Builder, builder_docs, built_in
 from graphmanifold.builders.vertex_connected.candidates import candidate_edges
 from graphmanifold.builders.vertex_connected.curves import (
     breadth_first_ranks,
@@ -79,18 +79,11 @@ class KVertexConnected(Builder, stored_name="KVertexConnected"):
     def __init__(self, k: int = 3) -> None:
         self.k = k
 
+    @builder_docs
     def build(self, points: Points) -> Arcs:
         """Find the edges among some points.
 
-        Parameters
-        ----------
-        points : Points
-            The points, with their metric.
-
-        Returns
-        -------
-        Arcs
-            Both arcs of each edge.
+        $build
 
         Raises
         ------
@@ -113,22 +106,11 @@ class KVertexConnected(Builder, stored_name="KVertexConnected"):
         is_edge = decide_candidates(candidates, k, points.order)
         return Arcs.from_edges(n, candidates.u[is_edge], candidates.v[is_edge], candidates.lengths[is_edge])
 
+    @builder_docs
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
         """Join each query to its k nearest points: the edges that an insert would give it for certain.
 
-        Parameters
-        ----------
-        points : Points
-            The points of the graph.
-        arcs : Arcs
-            The arcs of the graph. This builder does not need them.
-        queries : Points
-            The new points, which do not join the graph.
-
-        Returns
-        -------
-        Arcs
-            One row for each query, with rows of `points` as its targets.
+        $attach
 
         Examples
         --------

@@ -197,8 +197,7 @@ class ConnectedUpdater(Updater):
     def _delete_by_building(self, slots: np.ndarray) -> None:
         """Only the new edges of the build are taken over, which spares the next insert finding all witnesses again."""
         self.dynamic.remove(slots)
-        ends, neighbors, _ = self.links.around(slots)
-        self.links.remove(ends, neighbors)
+        self.links.isolate(slots)
         present = self._present_slots()
         u, v, lengths = self.builder.build(self.dynamic.points.take(present)).edges()
         u, v = present[u], present[v]
