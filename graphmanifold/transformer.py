@@ -12,7 +12,7 @@ from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_choice, check_flag, check_n_jobs
 from graphmanifold._runtime.threads import use_threads
 from graphmanifold._search import Points
-from graphmanifold._views.weights import Kernel
+from graphmanifold._views.weights import WeightKernel
 from graphmanifold.builders import Builder
 from graphmanifold.builders.base import attach_beside_nearest, check_arcs
 from graphmanifold.embedding.estimator import GraphEstimator
@@ -131,7 +131,7 @@ class GraphTransformer(GraphEstimator):
             arcs = snapshot.arcs
             neighbor_lists = with_loops(Arcs.from_edges(arcs.n_rows, *arcs.edges()) if is_symmetric else arcs)
         kernel_name = _KERNEL_OF_MODE[mode]
-        kernel = None if kernel_name is None else Kernel.fit(arcs, kernel_name, None)
+        kernel = None if kernel_name is None else WeightKernel.fit(arcs, kernel_name, None)
 
         self._remember_columns(snapshot)
         self._snapshot = snapshot

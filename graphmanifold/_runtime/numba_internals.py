@@ -15,12 +15,13 @@ import hashlib
 import os
 import pickle
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numba
 from numba.core import caching, compiler, cpu, event, pythonapi, serialize, types
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import overload
 
 from graphmanifold._runtime.interrupts import run_on_own_thread
 
@@ -33,6 +34,17 @@ def make_dispatcher(function: Callable[..., Any], *, counts_references: bool, **
     with contextlib.suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         dispatcher._cache = _Cache(function)
     return dispatcher
+
+
+def compile_by_class(function: Callable[..., Any], implementations: Mapping[Any, Callable[..., Any]]) -> None:
+    """In kernels, paste in place of ``function(key, a, b)`` the implementation for the class of the named tuple `key`.
+
+    Outside kernels, `function` runs as it is written.
+    This reads `instance_class` of numba's type for a named tuple, which numba does not document.
+    """
+    overload(function, jit_options={"forceinline": True}, strict=False)(
+        lambda key, a, b: implementations[key.instance_class]
+    )
 
 
 def before_compiling(callback: Callable[[Any], None]) -> None:

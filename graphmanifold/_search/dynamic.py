@@ -45,7 +45,7 @@ class DynamicPoints:
     def __init__(self, points: Points) -> None:
         self.points = points
         """Every slot that was ever used, for measuring."""
-        self.living = len(points)
+        self.n_active = len(points)
         """The number of slots that are alive."""
         self.own_labels = np.arange(len(points), dtype=np.int32)
         """Each living slot's own number, and `DELETED` for the others."""
@@ -57,12 +57,12 @@ class DynamicPoints:
     def __len__(self) -> int:
         return len(self.points)
 
-    def is_alive(self, slots: Any) -> np.ndarray:
+    def is_active(self, slots: Any) -> np.ndarray:
         """Whether each of some slots holds a point of the graph."""
         return self.own_labels[slots] != DELETED
 
     def add(self, new: Points) -> np.ndarray:
-        """Give slots to some points. They stay dead until `revive`, so that an updater can take them one by one."""
+        """Give slots to some points. They stay dead until `activate`, so that an updater can take them one by one."""
         first = len(self)
         stop = first + len(new)
         if sparse.issparse(new.coordinates):
@@ -78,18 +78,18 @@ class DynamicPoints:
         self.reach = with_capacity(self.reach, stop, _NO_REACH)
         return np.arange(first, stop, dtype=np.int32)
 
-    def revive(self, slots: np.ndarray) -> None:
+    def activate(self, slots: np.ndarray) -> None:
         """Let searches find some slots that are dead."""
         self.own_labels[slots] = slots
-        self.living += len(slots)
+        self.n_active += len(slots)
 
     def remove(self, slots: np.ndarray) -> None:
         """Hide some living slots from all searches."""
         self.own_labels[slots] = DELETED
         self.reach[slots] = _NO_REACH
-        self.living -= len(slots)
+        self.n_active -= len(slots)
 
-    def set_reach(self, slots: np.ndarray, lengths: np.ndarray) -> None:
+    def set_radii(self, slots: np.ndarray, lengths: np.ndarray) -> None:
         """Set the radius that each of some points has in `near`."""
         self.reach[slots] = lengths
         if self._reverse is not None:
@@ -124,7 +124,7 @@ class DynamicPoints:
             room -= len(u)
             if room < 0:
                 raise RebuildNeeded
-            kept = np.flatnonzero((lengths <= radii[v]) & self.is_alive(v) & (batch[u] != v))
+            kept = np.flatnonzero((lengths <= radii[v]) & self.is_active(v) & (batch[u] != v))
             pieces.append(Pairs(batch[u[kept]], v[kept].astype(np.int32), lengths[kept]))
         return Pairs.joined(pieces)
 

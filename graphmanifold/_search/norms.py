@@ -13,8 +13,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from graphmanifold._runtime.dispatch import compile_by_class
 from graphmanifold._runtime.jit import index, kernel
+from graphmanifold._runtime.numba_internals import compile_by_class
 
 # The forms of the last step, from a reduced length to a length.
 SQUARE_ROOT = 0

@@ -8,7 +8,7 @@ from graphmanifold._core.inputs.parameters import check_number
 from graphmanifold._search import Points
 from graphmanifold._views.patches import Patches, map_patches
 
-REG = 1e-3
+DEFAULT_REG = 1e-3
 """The default regularisation, which is scikit-learn's."""
 _LEAST_REG = 1e-12
 """Below this, the ridge would be lost in the rounding of the Gram matrix."""

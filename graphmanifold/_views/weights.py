@@ -26,7 +26,7 @@ _OUTLIER_RATIO = 4
 
 
 @dataclass(frozen=True)
-class Kernel:
+class WeightKernel:
     """A rule from length to weight, with its width fixed, so that new points are weighed as the old ones were."""
 
     name: str

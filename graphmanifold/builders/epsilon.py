@@ -11,7 +11,7 @@ from graphmanifold._core.inputs.parameters import check_number
 from graphmanifold._costs import updates
 from graphmanifold._search import Points
 from graphmanifold._search.dynamic import DynamicPoints
-from graphmanifold.builders._updating import Links, Updater
+from graphmanifold.builders._updating import DynamicGraph, Updater
 from graphmanifold.builders.base import Builder, builder_docs, built_in
 
 _TREE_NEIGHBORS = 8
@@ -21,7 +21,7 @@ _TREE_NEIGHBORS = 8
 class EpsilonUpdater(Updater):
     """A point's coming or going changes only its own edges."""
 
-    worthwhile = updates.EPSILON_BATCH
+    largest_batch_share = updates.EPSILON_BATCH
 
     @classmethod
     def can_follow(cls, builder: "Epsilon") -> bool:
@@ -30,21 +30,21 @@ class EpsilonUpdater(Updater):
     def __init__(self, builder: "Epsilon", dynamic: DynamicPoints, arcs: Arcs) -> None:
         self.dynamic = dynamic
         self.radius = builder._radius(dynamic.points)
-        self.links = Links(arcs, tags=0)
+        self.adjacency = DynamicGraph(arcs, tags=0)
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
         self.dynamic.remove(removed)
-        self.dynamic.revive(added)
-        self.links.admit(len(self.dynamic))
-        self.links.isolate(removed)
+        self.dynamic.activate(added)
+        self.adjacency.admit(len(self.dynamic))
+        self.adjacency.isolate(removed)
         if len(added):
             u, v, lengths = self.dynamic.near(added, self.radius)
             once = u > v  # new points have the highest slots, and a pair of two is found from both ends
-            self.links.add(u[once], v[once], lengths[once])
-        return self.links.take_touched()
+            self.adjacency.add(u[once], v[once], lengths[once])
+        return self.adjacency.take_touched()
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
-        return self.links.arcs_of(slots)
+        return self.adjacency.arcs_of(slots)
 
 
 @built_in(updater=EpsilonUpdater)

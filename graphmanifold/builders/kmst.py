@@ -36,7 +36,7 @@ def disjoint_forests(points: Points, k: int) -> list[Edges]:
 class KMSTUpdater(Updater):
     """The arcs do not say to which forest each belongs, so it starts by finding the forests again."""
 
-    worthwhile = updates.KMST_BATCH
+    largest_batch_share = updates.KMST_BATCH
 
     def __init__(self, builder: "KMST", dynamic: DynamicPoints, arcs: Arcs) -> None:
         k = int(builder.k)
@@ -44,10 +44,10 @@ class KMSTUpdater(Updater):
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
         self.forests.update(added, removed)
-        return self.forests.links.take_touched()
+        return self.forests.adjacency.take_touched()
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
-        return self.forests.links.arcs_of(slots)
+        return self.forests.adjacency.arcs_of(slots)
 
 
 @built_in(updater=KMSTUpdater)

@@ -20,11 +20,11 @@ def mutual_arcs(arcs: Arcs) -> Arcs:
 class KNNUpdater(Updater):
     """Searches again for the lists that held a deleted point, or that a new point enters."""
 
-    worthwhile = updates.KNN_BATCH
+    largest_batch_share = updates.KNN_BATCH
 
     def __init__(self, builder: "KNN", dynamic: DynamicPoints, arcs: Arcs) -> None:
         k = int(builder.k)
-        if k >= dynamic.living:  # the lists are not full, so they have no reach
+        if k >= dynamic.n_active:  # the lists are not full, so they have no reach
             raise RebuildNeeded
         known = None
         if not builder.mutual:
@@ -35,7 +35,7 @@ class KNNUpdater(Updater):
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
         self.dynamic.remove(removed)
-        self.dynamic.revive(added)
+        self.dynamic.activate(added)
         stale = self.table.stale(added, removed)
         old_lists = self.table.rows[stale]
         self.table.renew(stale)

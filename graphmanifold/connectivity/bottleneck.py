@@ -15,7 +15,7 @@ from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._runtime.jit import index, kernel
 from graphmanifold._state import Snapshot
-from graphmanifold.connectivity.reading import GRAPH_DOCS, reading
+from graphmanifold.connectivity.snapshots import GRAPH_DOCS
 from graphmanifold.connectivity.sparse_cut import sparse_cut
 from graphmanifold.graph import NeighborhoodGraph
 
@@ -108,7 +108,7 @@ def bottlenecks(graph: NeighborhoodGraph, count: int = 1, min_size: int | None =
     ((array([2]), array([3])), (array([0, 1, 2]), array([3, 4, 5])))
     """
     count = check_integer("count", count)
-    with reading(graph) as snapshot:
+    with snapshot_of(graph) as snapshot:
         if min_size is None:
             min_size = max(len(snapshot.ids) // SIDE_SHARE, 2)
         min_size = check_integer("min_size", min_size)

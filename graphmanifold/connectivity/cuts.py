@@ -18,7 +18,7 @@ from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.ids import find_rows
 from graphmanifold._core.inputs.parameters import check_choice, check_integer
 from graphmanifold._state import Snapshot
-from graphmanifold.connectivity.reading import GRAPH_DOCS, reading
+from graphmanifold.connectivity.snapshots import GRAPH_DOCS
 from graphmanifold.errors import InputError
 from graphmanifold.graph import NeighborhoodGraph
 
@@ -123,7 +123,7 @@ def minimum_vertex_cut(graph: NeighborhoodGraph, a: int | None = None, b: int | 
     >>> gm.minimum_vertex_cut(bow_tie, 0, 1)
     Cut(vertices=array([2]), edges=(array([0]), array([1])))
     """
-    with reading(graph) as snapshot:
+    with snapshot_of(graph) as snapshot:
         pair = _rows_of_pair(snapshot, a, b)
         undirected = CSR.from_scipy(snapshot.arcs.undirected)
         if pair is None:
@@ -175,7 +175,7 @@ def minimum_edge_cut(graph: NeighborhoodGraph, a: int | None = None, b: int | No
     >>> gm.minimum_edge_cut(gm.NeighborhoodGraph.from_edges([0, 1, 2, 2], [1, 2, 0, 3])).edges
     (array([2]), array([3]))
     """
-    with reading(graph) as snapshot:
+    with snapshot_of(graph) as snapshot:
         pair = _rows_of_pair(snapshot, a, b)
         undirected = CSR.from_scipy(snapshot.arcs.undirected)
         if pair is None:
@@ -313,7 +313,7 @@ def is_k_connected(graph: NeighborhoodGraph, k: int, by: str = "vertex") -> bool
     """
     k = check_integer("k", k, least=0)
     by = check_choice("by", by, ("vertex", "edge"))
-    with reading(graph) as snapshot:
+    with snapshot_of(graph) as snapshot:
         undirected = CSR.from_scipy(snapshot.arcs.undirected)
         if by == "vertex":
             return all(len(rows) >= k for rows in _smaller_vertex_cuts(snapshot.arcs, undirected, k))

@@ -5,7 +5,7 @@ import numpy as np
 from graphmanifold._algorithms.biconnected import BiconnectedComponents
 from graphmanifold._algorithms.components import by_size, component_labels
 from graphmanifold._core.docstrings import shared_docs
-from graphmanifold.connectivity.reading import GRAPH_DOCS, reading
+from graphmanifold.connectivity.snapshots import GRAPH_DOCS
 from graphmanifold.graph import NeighborhoodGraph
 
 _documented = shared_docs(
@@ -48,7 +48,7 @@ def components(graph: NeighborhoodGraph) -> np.ndarray:
     >>> gm.components(gm.NeighborhoodGraph.from_edges([0, 2, 3], [1, 3, 4]))
     array([1, 1, 0, 0, 0])
     """
-    with reading(graph) as snapshot:
+    with snapshot_of(graph) as snapshot:
         return by_size(component_labels(snapshot.arcs))
 
 
@@ -83,7 +83,7 @@ def bridges(graph: NeighborhoodGraph) -> tuple[np.ndarray, np.ndarray]:
     >>> gm.bridges(gm.NeighborhoodGraph.from_edges([0, 1, 2, 2], [1, 2, 0, 3]))
     (array([2]), array([3]))
     """
-    with reading(graph) as snapshot:
+    with snapshot_of(graph) as snapshot:
         u, v = BiconnectedComponents.of(snapshot.arcs).bridges()
         return snapshot.ids[u], snapshot.ids[v]
 
@@ -119,7 +119,7 @@ def cut_vertices(graph: NeighborhoodGraph) -> np.ndarray:
     >>> gm.cut_vertices(gm.NeighborhoodGraph.from_edges([0, 1, 2, 2], [1, 2, 0, 3]))
     array([2])
     """
-    with reading(graph) as snapshot:
+    with snapshot_of(graph) as snapshot:
         return snapshot.ids[BiconnectedComponents.of(snapshot.arcs).cut_vertices()]
 
 
@@ -156,5 +156,5 @@ def biconnected_parts(graph: NeighborhoodGraph) -> list[np.ndarray]:
     >>> gm.biconnected_parts(gm.NeighborhoodGraph.from_edges([0, 1, 2, 2], [1, 2, 0, 3]))
     [array([0, 1, 2]), array([2, 3])]
     """
-    with reading(graph) as snapshot:
+    with snapshot_of(graph) as snapshot:
         return [snapshot.ids[rows] for rows in BiconnectedComponents.of(snapshot.arcs).members()]

@@ -11,7 +11,7 @@ from graphmanifold._core import Arcs
 from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_choice, check_integer
 from graphmanifold._search import Points
-from graphmanifold.connectivity.reading import GRAPH_DOCS, reading
+from graphmanifold.connectivity.snapshots import GRAPH_DOCS
 from graphmanifold.errors import InputError
 from graphmanifold.graph import NeighborhoodGraph
 
@@ -135,7 +135,7 @@ def connectivity_profile(graph: NeighborhoodGraph, over: str = "k", max_k: int |
     over = check_choice("over", over, ("k", "radius"))
     if over == "radius" and max_k is not None:
         raise InputError('max_k belongs to over="k". The profile over the radius is always whole.')
-    with reading(graph) as snapshot:
+    with snapshot_of(graph) as snapshot:
         arcs = snapshot.arcs
         points = snapshot.points
         if over == "radius":

@@ -16,7 +16,7 @@ from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_flag, check_number
 from graphmanifold._search import Points
 from graphmanifold.builders import PrunedKNN
-from graphmanifold.connectivity.reading import GRAPH_DOCS, reading
+from graphmanifold.connectivity.snapshots import GRAPH_DOCS
 from graphmanifold.graph import NeighborhoodGraph
 
 MIN_DETOUR = 6.0
@@ -121,7 +121,7 @@ def short_circuits(
     """
     min_detour = check_number("min_detour", min_detour, least=1)
     use_points = check_flag("use_points", use_points)
-    with reading(graph) as snapshot:
+    with snapshot_of(graph) as snapshot:
         points = snapshot.points if use_points else None
         distinct = None if points is None else DistinctPoints.of(points)
         found, _ = find_short_circuits(snapshot.arcs, distinct, min_detour)

@@ -6,8 +6,8 @@ from graphmanifold._algorithms.components import component_labels
 from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_choice
 from graphmanifold._linalg.eigen import smallest_eigenpairs
-from graphmanifold._views.weights import NORMALIZATIONS, Kernel, laplacian
-from graphmanifold.connectivity.reading import GRAPH_DOCS, reading
+from graphmanifold._views.weights import NORMALIZATIONS, WeightKernel, laplacian
+from graphmanifold.connectivity.snapshots import GRAPH_DOCS
 from graphmanifold.graph import NeighborhoodGraph
 
 
@@ -55,10 +55,10 @@ def algebraic_connectivity(
     >>> round(gm.algebraic_connectivity(gm.NeighborhoodGraph.from_edges([0, 1], [1, 2])), 9)
     1.0
     """
-    with reading(graph) as snapshot:
+    with snapshot_of(graph) as snapshot:
         arcs = snapshot.arcs
         normalization = check_choice("normalization", normalization, NORMALIZATIONS)
-        weights = Kernel.fit(arcs, kernel, width).of_edges(arcs)
+        weights = WeightKernel.fit(arcs, kernel, width).of_edges(arcs)
         if arcs.n_rows < 2 or component_labels(arcs).any():
             return 0.0
         if normalization == "unnormalized":

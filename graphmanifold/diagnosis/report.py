@@ -7,7 +7,7 @@ from sklearn import config_context
 
 from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_flag
-from graphmanifold.connectivity.reading import GRAPH_DOCS, reading
+from graphmanifold.connectivity.snapshots import GRAPH_DOCS
 from graphmanifold.diagnosis.findings import Finding, counted, findings
 from graphmanifold.diagnosis.measurements import Measurements, measure
 from graphmanifold.graph import NeighborhoodGraph
@@ -178,6 +178,6 @@ def diagnose(graph: NeighborhoodGraph, *, use_points: bool = True) -> Diagnosis:
     (['Short circuits'], 1)
     """
     use_points = check_flag("use_points", use_points)
-    with reading(graph) as snapshot:
+    with snapshot_of(graph) as snapshot:
         points = snapshot.points if use_points else None
         return Diagnosis(**vars(measure(snapshot, points)))

@@ -12,7 +12,7 @@ from graphmanifold._core.inputs.parameters import check_choice, check_integer, c
 from graphmanifold._runtime.warn import warn
 from graphmanifold._search import Points
 from graphmanifold._state import Snapshot
-from graphmanifold._views.reconstruction import REG, reconstruction_weights
+from graphmanifold._views.reconstruction import DEFAULT_REG, reconstruction_weights
 from graphmanifold.builders import Builder
 from graphmanifold.embedding.docstrings import embedder_docs
 from graphmanifold.embedding.fitted import Fitted
@@ -153,7 +153,7 @@ class Embedder(TransformingMixin, StreamingMixin):
         >>> AtNearest(1).fit([[0], [1], [5]]).transform([[4]]).round(6)
         array([[3.]])
         """
-        return reconstruction_weights(graph.require_points(), arcs, REG, queries) @ solution.coordinates
+        return reconstruction_weights(graph.require_points(), arcs, DEFAULT_REG, queries) @ solution.coordinates
 
     # Fitting
 

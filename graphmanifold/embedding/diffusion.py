@@ -7,10 +7,10 @@ import numpy as np
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_integer, check_number
 from graphmanifold._search import Points
-from graphmanifold._views.weights import Kernel, check_kernel, scale
+from graphmanifold._views.weights import WeightKernel, check_kernel, scale
 from graphmanifold.embedding.base import Embedder
 from graphmanifold.embedding.docstrings import embedder_docs
-from graphmanifold.embedding.eigenmaps import smoothest, weighted_mean
+from graphmanifold.embedding.eigenmaps import laplacian_eigenpairs, weighted_mean
 from graphmanifold.embedding.solution import Solution
 from graphmanifold.embedding.warm_start import WarmStart
 from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
@@ -81,13 +81,13 @@ class DiffusionMap(Embedder):
         return Requirements()
 
     def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
-        kernel = Kernel.fit(graph.arcs, self.kernel, self.width)
+        kernel = WeightKernel.fit(graph.arcs, self.kernel, self.width)
         weights = kernel.of_edges(graph.arcs)
         density_factors = weights.sum(axis=1) ** -float(self.alpha)
         weights = scale(weights, density_factors, density_factors)
 
         guess = None if start is None else start.eigenvectors
-        pairs = smoothest(weights, self.n_components, guess)
+        pairs = laplacian_eigenpairs(weights, self.n_components, guess)
         eigenvalues = 1 - pairs.values  # the walk's matrix is I − D⁻¹L
         psi = pairs.vectors * np.sqrt(weights.data.sum())
         return Solution(
@@ -100,7 +100,7 @@ class DiffusionMap(Embedder):
 
     def place(self, graph: WorkingGraph, solution: Solution, queries: Points, arcs: Arcs) -> np.ndarray:
         # The Nyström extension: ψ(x) = Σ p(x, j) ψ(j) / λ.
-        weights = Kernel.from_state(solution.state).of_attachments(arcs, graph.n_rows)
+        weights = WeightKernel.from_state(solution.state).of_attachments(arcs, graph.n_rows)
         weights.data *= solution.state["density_factors"][weights.indices]
         eigenvalues = np.asarray(solution.eigenvalues)
         divisors = np.where(np.abs(eigenvalues) > _ZERO_EIGENVALUE, eigenvalues, np.inf)

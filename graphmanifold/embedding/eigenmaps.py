@@ -10,8 +10,8 @@ from graphmanifold._core.inputs.parameters import check_choice
 from graphmanifold._linalg import Eigenpairs, smallest_eigenpairs
 from graphmanifold._search import Points
 from graphmanifold._views.patches import Patches, map_patches
-from graphmanifold._views.reconstruction import REG, affine_weights
-from graphmanifold._views.weights import Kernel, check_kernel, laplacian
+from graphmanifold._views.reconstruction import DEFAULT_REG, affine_weights
+from graphmanifold._views.weights import WeightKernel, check_kernel, laplacian
 from graphmanifold.embedding.base import Embedder
 from graphmanifold.embedding.docstrings import embedder_docs
 from graphmanifold.embedding.solution import Solution
@@ -84,9 +84,9 @@ class LaplacianEigenmaps(Embedder):
         return Requirements()
 
     def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
-        kernel = Kernel.fit(graph.arcs, self.kernel, self.width)
+        kernel = WeightKernel.fit(graph.arcs, self.kernel, self.width)
         guess = None if start is None else start.eigenvectors
-        pairs = smoothest(kernel.of_edges(graph.arcs), self.n_components, guess)
+        pairs = laplacian_eigenpairs(kernel.of_edges(graph.arcs), self.n_components, guess)
         return Solution(
             pairs.vectors,
             eigenvalues=pairs.values,
@@ -98,11 +98,11 @@ class LaplacianEigenmaps(Embedder):
     def place(self, graph: WorkingGraph, solution: Solution, queries: Points, arcs: Arcs) -> np.ndarray:
         if self.out_of_sample == "submanifold":
             return _submanifold_weights(graph.require_points(), queries, arcs, self.n_components) @ solution.coordinates
-        weights = Kernel.from_state(solution.state).of_attachments(arcs, graph.n_rows)
+        weights = WeightKernel.from_state(solution.state).of_attachments(arcs, graph.n_rows)
         return weighted_mean(weights, solution.coordinates)
 
 
-def smoothest(weights: sparse.csr_array, count: int, guess: np.ndarray | None) -> Eigenpairs:
+def laplacian_eigenpairs(weights: sparse.csr_array, count: int, guess: np.ndarray | None) -> Eigenpairs:
     """The smallest eigenpairs of L y = λ D y, through the symmetric Laplacian, whose eigenvectors are D^½ y."""
     root_degrees = np.sqrt(weights.sum(axis=1))
     if guess is not None:
@@ -123,7 +123,7 @@ def _submanifold_weights(points: Points, queries: Points, arcs: Arcs, n_componen
     def weigh(patches: Patches) -> None:
         coordinates = _patch_eigenmaps(patches, n_components)
         offsets = coordinates[:, 1:] - coordinates[:, :1]
-        weights[patches.positions] = affine_weights(offsets @ offsets.mT, REG)
+        weights[patches.positions] = affine_weights(offsets @ offsets.mT, DEFAULT_REG)
 
     map_patches(weigh, points, arcs, queries)
     return arcs.matrix(weights, len(points))

@@ -1,7 +1,6 @@
 """A fitted embedding: the solution on the working graph, its orientation, and the placing of other points."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.linalg import orthogonal_procrustes
 
 from graphmanifold._core.difference import positions_in
 from graphmanifold._core.inputs.tables import Table
+from graphmanifold._runtime.fork import cached_property
 from graphmanifold._search import Points
 from graphmanifold._state import Snapshot
 from graphmanifold.embedding.novelty import Novelty

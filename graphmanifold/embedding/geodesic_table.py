@@ -5,7 +5,6 @@ squared geodesics to them are δ lies at ½ (μ − δ) Y Λ⁻¹, where μ is t
 """
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +13,7 @@ from graphmanifold._algorithms.shortest_paths import AllPairs, FromSources, shor
 from graphmanifold._algorithms.shortest_paths.landmarks import spread_landmarks
 from graphmanifold._algorithms.shortest_paths.table import require_table
 from graphmanifold._core import Arcs
+from graphmanifold._runtime.fork import cached_property
 from graphmanifold._runtime.threads import run_chunks
 from graphmanifold.embedding.scaling import squares_through_arcs_times, squares_times
 from graphmanifold.embedding.working_graph import WorkingGraph

@@ -10,7 +10,7 @@ from graphmanifold._algorithms.components import component_labels
 from graphmanifold._core import Arcs
 from graphmanifold._search import Points
 from graphmanifold._views.patches import Patches
-from graphmanifold._views.reconstruction import REG, check_reg, patch_weights, reconstruction_weights
+from graphmanifold._views.reconstruction import DEFAULT_REG, check_reg, patch_weights, reconstruction_weights
 from graphmanifold.builders import PrunedKNN
 from graphmanifold.builders.approximate import rule_of
 from graphmanifold.embedding.alignment import AlignmentEmbedder
@@ -20,7 +20,7 @@ from graphmanifold.embedding.solution import Solution
 from graphmanifold.embedding.warm_start import WarmStart
 from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
 
-_STRONGER_REG = 10 * REG
+_STRONGER_REG = 10 * DEFAULT_REG
 """Lifts the wanted eigenvalues above rounding where the default leaves them at zero."""
 _CLUSTER_ARCS = 5
 _CONNECTED_SHARE = 0.99
@@ -78,7 +78,7 @@ class LLE(AlignmentEmbedder):
     array([-1.2, -0.5,  0.2,  1.5])
     """
 
-    reg: float = REG
+    reg: float = DEFAULT_REG
 
     def requirements(self) -> Requirements:
         check_reg(self.reg)
@@ -89,7 +89,7 @@ class LLE(AlignmentEmbedder):
             graph = replace(graph, arcs=_shortest_arcs_and_tree(graph.arcs, self.n_components + 1))
         reg = self.reg
         solution = self.align(graph, start, partial(_residual_matrices, reg=reg))
-        if not solution.is_determined and not graph.n_bridges and reg == REG:
+        if not solution.is_determined and not graph.n_bridges and reg == DEFAULT_REG:
             reg = _STRONGER_REG
             solution = self.align(graph, start, partial(_residual_matrices, reg=reg))
         return replace(solution, state={"reg": float(reg)})

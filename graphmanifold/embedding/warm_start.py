@@ -1,11 +1,11 @@
 """What an update knows of the last fit."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from graphmanifold._core.difference import edges_only_in, positions_in
+from graphmanifold._runtime.fork import cached_property
 from graphmanifold.embedding.solution import Solution
 from graphmanifold.embedding.working_graph import WorkingGraph
 from graphmanifold.errors import InputError

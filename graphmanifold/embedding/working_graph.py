@@ -8,7 +8,7 @@ from scipy import sparse
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._search import Points
-from graphmanifold._views.weights import Kernel
+from graphmanifold._views.weights import WeightKernel
 from graphmanifold.builders import Builder
 from graphmanifold.embedding.docstrings import embedder_docs
 from graphmanifold.errors import InputError, UnsupportedError
@@ -155,4 +155,4 @@ class WorkingGraph:
         >>> gm.embedding.WorkingGraph(arcs, None, None, np.arange(3), np.arange(3)).weights("binary").sum(axis=1)
         array([1., 2., 1.])
         """
-        return Kernel.fit(self.arcs, kernel, width).of_edges(self.arcs)
+        return WeightKernel.fit(self.arcs, kernel, width).of_edges(self.arcs)

@@ -1,10 +1,9 @@
 """`graph.last_change`."""
 
-from functools import cached_property
-
 import numpy as np
 
 from graphmanifold._core.difference import Edges, edges_only_in, positions_in
+from graphmanifold._runtime.fork import cached_property
 from graphmanifold._state import Version
 
 

@@ -10,8 +10,8 @@ from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.ids import find_rows
 from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._runtime.threads import use_threads
-from graphmanifold._views.reconstruction import REG, reconstruction_weights
-from graphmanifold._views.weights import Kernel, laplacian
+from graphmanifold._views.reconstruction import DEFAULT_REG, reconstruction_weights
+from graphmanifold._views.weights import WeightKernel, laplacian
 from graphmanifold.errors import InputError
 from graphmanifold.graph.base import GraphBase
 from graphmanifold.graph.geodesics import Geodesics
@@ -162,7 +162,7 @@ class GraphViews(GraphBase):
                [0.61, 0.  ]])
         """
         arcs = self.frozen().arcs
-        return Kernel.fit(arcs, kernel, width).of_edges(arcs)
+        return WeightKernel.fit(arcs, kernel, width).of_edges(arcs)
 
     @shared_docs(kernel=_KERNEL)
     def laplacian(
@@ -191,7 +191,7 @@ class GraphViews(GraphBase):
         """
         return laplacian(self.weights(kernel, width), normalization)
 
-    def reconstruction_weights(self, reg: float = REG) -> sparse.csr_array:
+    def reconstruction_weights(self, reg: float = DEFAULT_REG) -> sparse.csr_array:
         """Make LLE's weights, which best rebuild each point from the points that it chose.
 
         Parameters

@@ -12,7 +12,7 @@ from graphmanifold._core.inputs.edges import Ends
 from graphmanifold._core.inputs.tables import Matrix, listing
 from graphmanifold._search import make_metric
 from graphmanifold._state import Snapshot
-from graphmanifold._views.weights import Kernel
+from graphmanifold._views.weights import WeightKernel
 from graphmanifold.errors import InputError, InputTypeError
 from graphmanifold.io.attributes import SCHEMA_KEY, from_attributes, has_own_labels, python_values, to_attributes
 from graphmanifold.io.imports import from_sparse_arguments
@@ -32,7 +32,7 @@ def to_anndata(graph: Snapshot, adata: Any) -> Any:
     order = None if adata is None else _rows_of_observations(graph, _check_anndata(adata))
     arcs = graph.arcs
     distances = arcs.matrix(arcs.lengths.copy())
-    weights = Kernel.fit(arcs, "heat", None).of_edges(arcs)
+    weights = WeightKernel.fit(arcs, "heat", None).of_edges(arcs)
     if order is not None:
         distances = distances[order][:, order]
         weights = weights[order][:, order]

@@ -12,7 +12,7 @@ import pandas as pd
 
 from graphmanifold._core.inputs.edges import Ends
 from graphmanifold._state import Snapshot
-from graphmanifold._views.weights import Kernel
+from graphmanifold._views.weights import WeightKernel
 from graphmanifold.errors import GraphWarning, InputError, InputTypeError
 from graphmanifold.io.attributes import SCHEMA_KEY, from_attributes, python_values, to_attributes
 from graphmanifold.io.imports import from_sparse_arguments
@@ -33,7 +33,7 @@ class WeightedEdges(NamedTuple):
 def weighted_edges(graph: Snapshot) -> WeightedEdges:
     """The edges as every export has them."""
     u, v, lengths = graph.arcs.edges()
-    weights = Kernel.fit(graph.arcs, "heat", None).of_edges(graph.arcs).tocoo()
+    weights = WeightKernel.fit(graph.arcs, "heat", None).of_edges(graph.arcs).tocoo()
     return WeightedEdges(u, v, lengths, weights.data[weights.row < weights.col])
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from graphmanifold.connectivity.reading import reading
+from graphmanifold.connectivity.snapshots import snapshot_of
 from graphmanifold.graph import NeighborhoodGraph
 from graphmanifold.plot.canvas import figure_of, given_or_new_axes, picture_docs
 
@@ -37,7 +37,7 @@ def degrees(graph: NeighborhoodGraph, *, ax: Any = None) -> Any:
     >>> gm.plot.degrees(gm.NeighborhoodGraph([[0], [1], [3], [7]], gm.KNN(1))).axes[0].get_title()
     'Degrees from 1 to 2'
     """
-    with reading(graph) as snapshot:
+    with snapshot_of(graph) as snapshot:
         n = snapshot.arcs.n_rows
         degree = np.diff(snapshot.arcs.undirected.indptr)
         in_degree = np.bincount(snapshot.arcs.targets, minlength=n)

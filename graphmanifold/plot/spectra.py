@@ -11,7 +11,7 @@ from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold.comparison import measures
 from graphmanifold.comparison.evaluation import RowSample
 from graphmanifold.embedding import Embedder, Isomap
-from graphmanifold.embedding.eigenmaps import smoothest
+from graphmanifold.embedding.eigenmaps import laplacian_eigenpairs
 from graphmanifold.errors import FlatAxisWarning, InputError, InputTypeError
 from graphmanifold.graph import NeighborhoodGraph
 from graphmanifold.plot.canvas import figure_of, given_or_new_axes, picture_docs
@@ -138,7 +138,7 @@ def _laplacian_eigenvalues(graph: NeighborhoodGraph, count: int) -> np.ndarray:
     for component in components:
         rows = np.flatnonzero(component_of == component)
         if len(rows) > 1:
-            values.append(smoothest(weights[rows][:, rows], min(n_positive, len(rows) - 1), None).values)
+            values.append(laplacian_eigenpairs(weights[rows][:, rows], min(n_positive, len(rows) - 1), None).values)
     return np.sort(np.concatenate(values))[:count]
 
 

@@ -59,7 +59,7 @@ def updating_batches(share=0.3):
     """Inside, batches up to this share of the points go to the updaters, so that small graphs exercise them."""
     with contextlib.ExitStack() as stack:
         for kind in Updater.__subclasses__():
-            stack.enter_context(mock.patch.object(kind, "worthwhile", share))
+            stack.enter_context(mock.patch.object(kind, "largest_batch_share", share))
         yield
 
 

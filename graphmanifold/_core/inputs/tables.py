@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -11,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from graphmanifold._core.inputs.frames import is_dask_array, read_frame
+from graphmanifold._runtime.fork import cached_property
 from graphmanifold._runtime.memory import require_memory
 from graphmanifold._runtime.threads import run_chunks
 from graphmanifold.errors import InputError, InputTypeError

@@ -57,7 +57,7 @@ class ChangePlanner:
 
 def _is_small(n: int, n_added: int, n_removed: int, kind: type[Updater]) -> bool:
     """Whether a change of a graph of n points goes to the updater."""
-    return n - n_removed >= _FEWEST_POINTS and n_added + n_removed <= max(kind.worthwhile * n, 1)
+    return n - n_removed >= _FEWEST_POINTS and n_added + n_removed <= max(kind.largest_batch_share * n, 1)
 
 
 class _UpdaterInIds:
@@ -72,7 +72,7 @@ class _UpdaterInIds:
     @property
     def is_worn(self) -> bool:
         """Whether so many slots are those of deleted points that a new updater should be made."""
-        return len(self._points) > _MOST_SLOTS_PER_POINT * self._points.living + _SPARE_SLOTS
+        return len(self._points) > _MOST_SLOTS_PER_POINT * self._points.n_active + _SPARE_SLOTS
 
     def plan(self, added: Vertices | None, removed: np.ndarray, next_id: int) -> Delta:
         """Update, and read the neighbourhoods that may have changed."""
@@ -80,7 +80,7 @@ class _UpdaterInIds:
         added_slots = np.empty(0, np.int32) if added is None else self._give_slots(added)
         touched = self._updater.update(added_slots, removed_slots)
         slots = np.unique(np.concatenate([touched, added_slots]))
-        slots = slots[self._points.is_alive(slots)]
+        slots = slots[self._points.is_active(slots)]
         arcs = self._updater.arcs_of(slots)
         return Delta(
             added=added,

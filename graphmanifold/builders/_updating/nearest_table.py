@@ -25,7 +25,7 @@ class NearestTable:
         self.lengths = np.full((n, k), np.inf)
         self.rows[:, :width] = nearest.rows
         self.lengths[:, :width] = nearest.lengths
-        dynamic.set_reach(np.arange(n, dtype=np.int32), self.lengths[:, -1])
+        dynamic.set_radii(np.arange(n, dtype=np.int32), self.lengths[:, -1])
 
     def stale(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
         """The slots whose lists a change alters, the new ones among them. The `DynamicPoints` must have the change."""
@@ -39,7 +39,7 @@ class NearestTable:
     def renew(self, slots: np.ndarray) -> None:
         """Search again for the nearest of some slots."""
         self.rows[slots], self.lengths[slots] = self.dynamic.nearest(slots, self.k)
-        self.dynamic.set_reach(slots, self.lengths[slots, -1])
+        self.dynamic.set_radii(slots, self.lengths[slots, -1])
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
         """The lists of some slots, as arcs."""

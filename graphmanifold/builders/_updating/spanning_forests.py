@@ -21,7 +21,7 @@ from graphmanifold._core.order import NO_NEIGHBOR
 from graphmanifold._search.dynamic import DynamicPoints, RebuildNeeded, with_capacity
 from graphmanifold._search.lists import DELETED
 from graphmanifold.builders._updating import rooted_forest
-from graphmanifold.builders._updating.links import Links
+from graphmanifold.builders._updating.dynamic_graph import DynamicGraph
 from graphmanifold.builders._updating.rooted_forest import NO_CYCLE, NO_PARENT, THE_PAIR, RootedForest, Scratch
 from graphmanifold.builders._updating.updater import slots_of
 
@@ -56,17 +56,17 @@ def union_of(n: int, forests: list[Edges]) -> Arcs:
 
 
 class SpanningForests:
-    """`links` holds every edge, tagged with its level. Each level is also kept rooted, for its paths."""
+    """`adjacency` holds every edge, tagged with its level. Each level is also kept rooted, for its paths."""
 
     def __init__(self, dynamic: DynamicPoints, forests: list[Edges], k: int) -> None:
         """`forests` are those of a fresh build. They may be fewer than k, if the pairs ran out."""
         n = len(dynamic)
         self.dynamic = dynamic
         self.k = k
-        self.links = Links(union_of(n, forests))
+        self.adjacency = DynamicGraph(union_of(n, forests))
         for level, (u, v, _) in enumerate(forests):
-            self.links.tags[self.links.find(np.r_[u, v], np.r_[v, u])] = level
-        self.levels = [rooted_forest.root_forest(self.links.network, self.links.tags, level) for level in range(k)]
+            self.adjacency.tags[self.adjacency.find(np.r_[u, v], np.r_[v, u])] = level
+        self.levels = [rooted_forest.root_forest(self.adjacency.csr, self.adjacency.tags, level) for level in range(k)]
         self._roots = [set(np.flatnonzero(forest.parents == NO_PARENT).tolist()) for forest in self.levels]
         self._longest = max(float(forest.lengths.max(initial=0)) for forest in forests)
         """An upper bound on the length of every edge."""
@@ -86,7 +86,7 @@ class SpanningForests:
 
     def _admit(self, n: int) -> None:
         """Make room for n slots."""
-        self.links.admit(n)
+        self.adjacency.admit(n)
         if n > len(self._sides):
             self.levels = [
                 RootedForest(with_capacity(parents, n, NO_PARENT), with_capacity(lengths, n))
@@ -105,14 +105,14 @@ class SpanningForests:
         """
         radius = self._longest if self._last_level_is_connected() else np.inf
         slots = slots_of(new)
-        self.dynamic.revive(slots)
+        self.dynamic.activate(slots)
         self._sides[new] = _OUTSIDE
         for roots in self._roots:
             roots.add(new)
         _, others, lengths = self.dynamic.near(slots, radius)
         self._offer_pairs(new, others, lengths)
         offered = len(others)
-        while not self._last_level_is_connected() and offered < self.dynamic.living - 1:
+        while not self._last_level_is_connected() and offered < self.dynamic.n_active - 1:
             nearest = Arcs.from_lists(*self.dynamic.nearest(slots, 2 * offered + self.k))
             self._offer_pairs(new, nearest.targets[offered:].copy(), nearest.lengths[offered:].copy())
             offered = len(nearest)
@@ -165,10 +165,10 @@ class SpanningForests:
         slots = slots_of(old)
         self.dynamic.remove(slots)
         self._sides[old] = DELETED
-        _, others, places = self.links.around(slots)
+        _, others, places = self.adjacency.around(slots)
         if len(others) > self.k * _MOST_TREES:
             raise RebuildNeeded
-        for other, level in zip(others.tolist(), self.links.tags[places, 0].tolist(), strict=True):
+        for other, level in zip(others.tolist(), self.adjacency.tags[places, 0].tolist(), strict=True):
             self._cut(level, old, other)
         for level, roots in enumerate(self._roots):
             roots.remove(old)
@@ -183,8 +183,10 @@ class SpanningForests:
             roots = slots_of(*sorted(self._roots[level] - finished))
             if len(roots) <= 1:
                 return
-            links = self.links
-            tree = rooted_forest.small_tree(links.network, links.tags, level, roots, self._scratch, self._new_stamp())
+            adjacency = self.adjacency
+            tree = rooted_forest.small_tree(
+                adjacency.csr, adjacency.tags, level, roots, self._scratch, self._new_stamp()
+            )
             self._sides[tree] = _INSIDE
             pair = self._replacement(level, tree)
             self._sides[tree] = _OUTSIDE
@@ -197,14 +199,14 @@ class SpanningForests:
 
     def _replacement(self, level: int, tree: np.ndarray) -> _Replacement | None:
         """The lightest pair out of a tree that no lower level holds. The tree must be marked in `_sides`."""
-        u, v, places = self.links.around(tree)
+        u, v, places = self.adjacency.around(tree)
         leaves_tree = self._sides[v] == _OUTSIDE
-        levels = self.links.tags[places, 0]
+        levels = self.adjacency.tags[places, 0]
         # Each vertex must see past those of its pairs that lower levels hold.
         _, held = np.unique(u[leaves_tree & (levels < level)], return_counts=True)
         width = 1 + int(held.max(initial=0))
         # An edge of a higher level would do, so nothing longer matters.
-        radius = float(self.links.network.lengths[places[leaves_tree & (levels > level)]].min(initial=np.inf))
+        radius = float(self.adjacency.csr.lengths[places[leaves_tree & (levels > level)]].min(initial=np.inf))
         if radius == np.inf and len(tree) > _LARGE_TREE:
             sampled = self._lightest_free_pair(level, tree[:: len(tree) // _SAMPLE], width, radius)
             if sampled is not None:
@@ -218,17 +220,17 @@ class SpanningForests:
         u = slots[listed[0]]
         v = found.rows[listed]
         lengths = found.lengths[listed]
-        places = self.links.find(u, v)
+        places = self.adjacency.find(u, v)
         is_edge = places >= 0
         levels = np.full(len(u), self.k)
-        levels[is_edge] = self.links.tags[places[is_edge], 0]
+        levels[is_edge] = self.adjacency.tags[places[is_edge], 0]
         order = np.lexsort((np.maximum(u, v), np.minimum(u, v), lengths, levels < level))
         if not len(order) or levels[order[0]] < level:
             return None
         best = order[0]
         return _Replacement(int(u[best]), int(v[best]), float(lengths[best]), int(levels[best]))
 
-    # The steps that keep `links`, `levels` and `_roots` in agreement
+    # The steps that keep `adjacency`, `levels` and `_roots` in agreement
 
     def _reroot(self, level: int, v: int) -> None:
         old_root = rooted_forest.reroot(self.levels[level], v)
@@ -241,7 +243,7 @@ class SpanningForests:
         self._roots[level].remove(u)
         self.levels[level].parents[u] = v
         self.levels[level].lengths[u] = length
-        self.links.add(u, v, length, level)
+        self.adjacency.add(u, v, length, level)
         self._longest = max(self._longest, length)
 
     def _cut(self, level: int, u: int, v: int) -> None:
@@ -250,7 +252,7 @@ class SpanningForests:
         child = u if parents[u] == v else v
         parents[child] = NO_PARENT
         self._roots[level].add(child)
-        self.links.remove(u, v)
+        self.adjacency.remove(u, v)
 
     def _new_stamp(self) -> int:
         self._stamp += 1

@@ -16,7 +16,7 @@ class Updater(ABC):
     may raise `RebuildNeeded`, after which the updater is thrown away.
     """
 
-    worthwhile: ClassVar[float]
+    largest_batch_share: ClassVar[float]
     """The largest batch, as a share of the points, for which updating beats a rebuild; see `_costs/updates.py`."""
 
     @classmethod

@@ -16,7 +16,7 @@ from graphmanifold._runtime.jit import index, kernel
 from graphmanifold._runtime.simd import WIDTH, aligned_empty, higher, if_less, load, lower, splat, store
 from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search import Points
-from graphmanifold._search.groups import lengths_among
+from graphmanifold._search.patch_lengths import lengths_among
 
 PATCH_FACTOR = 3
 """A patch holds this many times k neighbours. It must be much wider than its own graph, or λ would always be 1."""

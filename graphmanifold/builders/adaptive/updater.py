@@ -14,7 +14,7 @@ from graphmanifold.builders.adaptive.flatness import PATCH_FACTOR, adapted_sizes
 class AdaptiveUpdater(Updater):
     """Keeps each slot's patch, its λ and its number of arcs. A slot without a point has a λ of zero."""
 
-    worthwhile = updates.ADAPTIVE_K_BATCH
+    largest_batch_share = updates.ADAPTIVE_K_BATCH
 
     def __init__(self, builder: Any, dynamic: DynamicPoints, arcs: Arcs) -> None:
         self.dynamic = dynamic
@@ -27,7 +27,7 @@ class AdaptiveUpdater(Updater):
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
         n = len(self.dynamic)
         self.dynamic.remove(removed)
-        self.dynamic.revive(added)
+        self.dynamic.activate(added)
         self._require_full_patches()
         stale = self.table.stale(added, removed)
         self.table.renew(stale)
@@ -35,7 +35,7 @@ class AdaptiveUpdater(Updater):
         self.lambdas[removed] = 0
         self.lambdas[stale] = flatness(self.dynamic.points, stale, self.table.rows)
         old_sizes = with_capacity(self.sizes, n)
-        self.sizes = adapted_sizes(self.lambdas, self.dynamic.living, self.k, self.table.k)
+        self.sizes = adapted_sizes(self.lambdas, self.dynamic.n_active, self.k, self.table.k)
         resized = np.flatnonzero(self.sizes[:n] != old_sizes[:n])
         return np.concatenate([stale, resized])
 
@@ -44,5 +44,5 @@ class AdaptiveUpdater(Updater):
         return arcs.where(arcs.ranks < self.sizes[slots][arcs.sources])
 
     def _require_full_patches(self) -> None:
-        if self.dynamic.living <= PATCH_FACTOR * self.k:
+        if self.dynamic.n_active <= PATCH_FACTOR * self.k:
             raise RebuildNeeded

@@ -12,7 +12,7 @@ import numpy as np
 
 from graphmanifold._core.csr import CSR
 from graphmanifold._runtime.jit import index, int32, kernel
-from graphmanifold.builders._updating.links import find
+from graphmanifold.builders._updating.dynamic_graph import find
 
 SEED = 0
 REJECTED = 2**30

@@ -15,7 +15,7 @@ from graphmanifold._core import Arcs
 from graphmanifold._core.difference import Edges
 from graphmanifold._costs import updates
 from graphmanifold._search.dynamic import DynamicPoints, with_capacity
-from graphmanifold.builders._updating import Links, NearestTable, RebuildNeeded, SpanningForests, Updater
+from graphmanifold.builders._updating import DynamicGraph, NearestTable, RebuildNeeded, SpanningForests, Updater
 from graphmanifold.builders.knn import mutual_arcs
 from graphmanifold.builders.pruned.dynamic_closure import REJECTED, SEED, Scratch, accept_supported, reject_unsupported
 from graphmanifold.builders.pruned.rule import TRUSTED, crosses_gap
@@ -32,9 +32,9 @@ _SeedTest = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 class PrunedUpdater(Updater):
-    """`links` holds every pair that is a candidate or a seed, whether it is accepted or not."""
+    """`adjacency` holds every pair that is a candidate or a seed, whether it is accepted or not."""
 
-    worthwhile = updates.PRUNED_KNN_BATCH
+    largest_batch_share = updates.PRUNED_KNN_BATCH
 
     @classmethod
     def can_follow(cls, builder: Any) -> bool:
@@ -51,7 +51,7 @@ class PrunedUpdater(Updater):
         """Which candidates the first closure accepts. The test for gaps reads it."""
         self.scratch = Scratch.for_size(len(dynamic))
         seeds = self._all_seeds(tree)
-        self.links = Links(self._all_pairs(seeds), tags=2)
+        self.adjacency = DynamicGraph(self._all_pairs(seeds), tags=2)
         self._close_from_nothing(seeds)
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
@@ -60,18 +60,20 @@ class PrunedUpdater(Updater):
         stale = self.table.stale(added, removed)
         self.table.renew(stale)
         self._admit(len(self.dynamic))
-        self.links.isolate(removed)
-        changed = self._present(stale, self.tree.links.take_touched())
+        self.adjacency.isolate(removed)
+        changed = self._present(stale, self.tree.adjacency.take_touched())
         self._remove_old_pairs(changed)
         self._add_new_pairs(changed)
-        changed = self._present(changed, self.links.take_touched())
+        changed = self._present(changed, self.adjacency.take_touched())
         changed = self._close(_FIRST, changed, self._is_first_seed)
         return self._close_second(changed)
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
-        u, v, places = self.links.around(slots)
+        u, v, places = self.adjacency.around(slots)
         is_accepted_candidate = self.table.lists(u, v, self.k) & self._is_accepted(_SECOND, places)
-        return self.links.arcs_of(slots).where(is_accepted_candidate | self._is_in_tree(u, v) | self._is_trusted(u, v))
+        return self.adjacency.arcs_of(slots).where(
+            is_accepted_candidate | self._is_in_tree(u, v) | self._is_trusted(u, v)
+        )
 
     # The start
 
@@ -96,65 +98,65 @@ class PrunedUpdater(Updater):
 
     def _close_from_nothing(self, seeds: Edges) -> None:
         """The first closure of the whole graph, and the second only around the edges that the first rejects."""
-        links = self.links
-        depths = links.tags[:, _FIRST]
+        adjacency = self.adjacency
+        depths = adjacency.tags[:, _FIRST]
         depths[:] = REJECTED
-        depths[links.find(seeds.u, seeds.v)] = SEED
-        depths[links.find(seeds.v, seeds.u)] = SEED
-        accept_supported(links.network, depths, self.dynamic.points.order[::-1].copy(), self.scratch)
+        depths[adjacency.find(seeds.u, seeds.v)] = SEED
+        depths[adjacency.find(seeds.v, seeds.u)] = SEED
+        accept_supported(adjacency.csr, depths, self.dynamic.points.order[::-1].copy(), self.scratch)
         is_rejected = depths == REJECTED
-        links.tags[:, _SECOND] = SEED
-        links.tags[is_rejected, _SECOND] = REJECTED
-        self._close_second(self._present(links.network.targets[is_rejected]))
+        adjacency.tags[:, _SECOND] = SEED
+        adjacency.tags[is_rejected, _SECOND] = REJECTED
+        self._close_second(self._present(adjacency.csr.targets[is_rejected]))
 
-    # Which pairs `links` holds
+    # Which pairs `adjacency` holds
 
     def _admit(self, n: int) -> None:
         """Make room for n slots."""
-        self.links.admit(n)
+        self.adjacency.admit(n)
         if n > len(self.first_accepted):
             self.first_accepted = with_capacity(self.first_accepted, n)
             self.scratch = Scratch.for_size(len(self.first_accepted))
 
     def _remove_old_pairs(self, slots: np.ndarray) -> None:
         """Remove the pairs of some points that are no longer a candidate or a seed."""
-        u, v, _ = self.links.around(slots)
+        u, v, _ = self.adjacency.around(slots)
         is_gone = ~self._is_candidate_or_seed(u, v)
-        self.links.remove(u[is_gone], v[is_gone])
+        self.adjacency.remove(u[is_gone], v[is_gone])
 
     def _add_new_pairs(self, slots: np.ndarray) -> None:
         """Add, as rejected, the pairs of some points that have become a candidate or a seed."""
-        tree_u, tree_v, _ = self.tree.links.around(slots)
+        tree_u, tree_v, _ = self.tree.adjacency.around(slots)
         u = np.concatenate([np.repeat(slots, self.table.k), tree_u])
         v = np.concatenate([self.table.rows[slots].ravel(), tree_v])
-        is_new = self.links.find(u, v) < 0
+        is_new = self.adjacency.find(u, v) < 0
         u, v = _distinct_edges(u[is_new], v[is_new], len(self.dynamic))
         is_wanted = self._is_candidate_or_seed(u, v)
         u, v = u[is_wanted], v[is_wanted]
-        self.links.add(u, v, self.dynamic.points.lengths(u, v), REJECTED)
+        self.adjacency.add(u, v, self.dynamic.points.lengths(u, v), REJECTED)
 
     # The two closures
 
     def _close(self, closure: int, changed: np.ndarray, is_seed_of: _SeedTest) -> np.ndarray:
         """Redo a closure from the points whose pairs changed. Return them, with all whose edges changed state."""
-        links = self.links
-        depths = links.tags[:, closure]
+        adjacency = self.adjacency
+        depths = adjacency.tags[:, closure]
         ends = [changed]
         for some in np.array_split(changed, len(changed) // _CHUNK_SLOTS + 1):
-            u, v, places = links.around(some)
+            u, v, places = adjacency.around(some)
             is_seed = is_seed_of(u, v, places)
             flipped = np.flatnonzero(is_seed != (depths[places] == SEED))
             new_depths = np.where(is_seed[flipped], SEED, REJECTED)
             depths[places[flipped]] = new_depths
-            depths[links.find(v[flipped], u[flipped])] = new_depths
+            depths[adjacency.find(v[flipped], u[flipped])] = new_depths
             ends.append(v[flipped])
         changed = self._present(*ends)
-        changed = self._present(changed, reject_unsupported(links.network, depths, changed, self.scratch))
-        return self._present(changed, accept_supported(links.network, depths, changed, self.scratch))
+        changed = self._present(changed, reject_unsupported(adjacency.csr, depths, changed, self.scratch))
+        return self._present(changed, accept_supported(adjacency.csr, depths, changed, self.scratch))
 
     def _close_second(self, changed: np.ndarray) -> np.ndarray:
         """As `_close`, from the points at which the first closure may have changed."""
-        places = self.links.find(np.repeat(changed, self.k), self.table.rows[changed, : self.k].ravel())
+        places = self.adjacency.find(np.repeat(changed, self.k), self.table.rows[changed, : self.k].ravel())
         self.first_accepted[changed] = self._is_accepted(_FIRST, places).reshape(-1, self.k)
         return self._close(_SECOND, changed, self._is_second_seed)
 
@@ -166,14 +168,14 @@ class PrunedUpdater(Updater):
     def _is_second_seed(self, u: np.ndarray, v: np.ndarray, places: np.ndarray) -> np.ndarray:
         is_seed = self._is_accepted(_FIRST, places)
         left = np.flatnonzero(~is_seed)
-        lengths = self.links.network.lengths[places[left]]
+        lengths = self.adjacency.csr.lengths[places[left]]
         candidates = self.table.first(self.k)
         crossing = crosses_gap(self.dynamic.points, candidates, self.first_accepted, u[left], v[left], lengths)
         is_seed[left[crossing]] = True
         return is_seed
 
     def _is_accepted(self, closure: int, places: np.ndarray) -> np.ndarray:
-        return self.links.tags[places, closure] < REJECTED
+        return self.adjacency.tags[places, closure] < REJECTED
 
     def _is_candidate_or_seed(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         return self.table.lists(u, v, self.k) | self.table.lists(v, u, self.k) | self._is_first_seed(u, v)
@@ -192,10 +194,10 @@ class PrunedUpdater(Updater):
     def _present(self, *slots: np.ndarray) -> np.ndarray:
         """The distinct ones of some slots that still hold a point."""
         distinct = np.unique(np.concatenate(slots))
-        return distinct[self.dynamic.is_alive(distinct)]
+        return distinct[self.dynamic.is_active(distinct)]
 
     def _require_full_lists(self) -> None:
-        if self.dynamic.living <= max(self.k, TRUSTED):
+        if self.dynamic.n_active <= max(self.k, TRUSTED):
             raise RebuildNeeded
 
 

@@ -21,7 +21,7 @@ from graphmanifold._core.csr import CSR
 from graphmanifold._costs import updates
 from graphmanifold._runtime.jit import kernel
 from graphmanifold._search.dynamic import DynamicPoints
-from graphmanifold.builders._updating import Links, RebuildNeeded, Updater
+from graphmanifold.builders._updating import DynamicGraph, RebuildNeeded, Updater
 from graphmanifold.builders._updating.updater import slots_of
 from graphmanifold.builders.vertex_connected.deletion import DeletedPoint, find_affected
 from graphmanifold.builders.vertex_connected.witnesses import Witnesses, edge_codes, edge_ends, find_witnesses
@@ -50,13 +50,13 @@ _NO_LIMIT = 2**62
 class ConnectedUpdater(Updater):
     """Keeps the greedy k-vertex-connected graph of some dynamic points."""
 
-    worthwhile = updates.K_VERTEX_CONNECTED_BATCH
+    largest_batch_share = updates.K_VERTEX_CONNECTED_BATCH
 
     def __init__(self, builder: Any, live: DynamicPoints, arcs: Arcs) -> None:
         self.builder = builder
         self.k = int(builder.k)
         self.dynamic = live
-        self.links = Links(arcs)
+        self.adjacency = DynamicGraph(arcs)
         self.flow = empty_flow(len(live))
         self.longest = float(arcs.lengths.max(initial=0))
         """No edge is longer."""
@@ -65,30 +65,30 @@ class ConnectedUpdater(Updater):
 
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
         """Remove and add some slots, one at a time. Return the slots whose arcs may differ."""
-        degrees = self.links.network.stops[removed] - self.links.network.starts[removed]
-        becomes_complete = self.dynamic.living - len(removed) <= self.k + 1
+        degrees = self.adjacency.csr.stops[removed] - self.adjacency.csr.starts[removed]
+        becomes_complete = self.dynamic.n_active - len(removed) <= self.k + 1
         if becomes_complete or degrees.max(initial=0) > _MOST_DEGREE:
             raise RebuildNeeded
-        self.links.admit(len(self.dynamic))
+        self.adjacency.admit(len(self.dynamic))
         if len(self.flow.next_used) < len(self.dynamic):
-            self.flow = empty_flow(self.links.network.n_rows)
+            self.flow = empty_flow(self.adjacency.csr.n_rows)
         try:
             for slot in removed.tolist():
                 self._delete(slot)
         except RebuildNeeded:
-            self._delete_by_building(removed[self.dynamic.is_alive(removed)])
+            self._delete_by_building(removed[self.dynamic.is_active(removed)])
         for slot in added.tolist():
             self._insert(slot)
-        return self.links.take_touched()
+        return self.adjacency.take_touched()
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
         """One row for each of some slots."""
-        return self.links.arcs_of(slots)
+        return self.adjacency.arcs_of(slots)
 
     def _insert(self, p: int) -> None:
         if self.witnesses is None:
             self.witnesses = self._all_witnesses()
-        self.dynamic.revive(slots_of(p))
+        self.dynamic.activate(slots_of(p))
         self._add_edges_of(p)
         self._drop_needless_edges(p, self.witnesses)
 
@@ -120,8 +120,8 @@ class ConnectedUpdater(Updater):
 
     def _drop_needless_edges(self, p: int, witnesses: Witnesses) -> None:
         """Test again each edge whose witness p joins to the outside, by edges that are no longer than it."""
-        graph = self.links.network
-        _, neighbors, own_arcs = self.links.around(slots_of(p))
+        graph = self.adjacency.csr
+        _, neighbors, own_arcs = self.adjacency.around(slots_of(p))
         inside: defaultdict[int, int] = defaultdict(int)  # for an edge, a bit for each neighbour in its witness
         for rank, neighbor in enumerate(neighbors.tolist()):
             for edge in witnesses.holding(neighbor):
@@ -129,7 +129,7 @@ class ConnectedUpdater(Updater):
 
         codes = np.fromiter(inside, np.int64)
         u, v = edge_ends(codes)
-        arcs = self.links.find(u, v)
+        arcs = self.adjacency.find(u, v)
         lengths = graph.lengths[arcs]
         n_earlier = np.searchsorted(graph.lengths[own_arcs], lengths, "right")
         is_old_edge = (arcs >= 0) & (v != p)  # p has the highest slot
@@ -149,29 +149,29 @@ class ConnectedUpdater(Updater):
         members, edges, is_needed = find_witnesses(graph, u, v, lengths, self.k, self.flow, _NO_LIMIT)
         for i in np.flatnonzero(is_needed).tolist():
             witnesses.replace(int(codes[i]), members[edges == i])
-        self.links.remove(u[~is_needed], v[~is_needed])
+        self.adjacency.remove(u[~is_needed], v[~is_needed])
 
     def _delete(self, q: int) -> None:
         """Remove a point, and add the edges that its loss calls for. Raise `RebuildNeeded` if that is too costly."""
-        ends, neighbors, own_arcs = self.links.around(slots_of(q))
+        ends, neighbors, own_arcs = self.adjacency.around(slots_of(q))
         if len(neighbors) > _MOST_DEGREE:
             raise RebuildNeeded
-        lengths = self.links.network.lengths[own_arcs]
-        budget = _BUDGET * self.k**2 * max(self.dynamic.living, _LEAST_POINTS)
+        lengths = self.adjacency.csr.lengths[own_arcs]
+        budget = _BUDGET * self.k**2 * max(self.dynamic.n_active, _LEAST_POINTS)
         self.dynamic.remove(slots_of(q))
-        self.links.remove(ends, neighbors)
+        self.adjacency.remove(ends, neighbors)
         if self.witnesses is not None:
             self.witnesses.forget(q)
 
         between = self.dynamic.points.lengths(neighbors[:, None], neighbors)
         deleted = DeletedPoint(q, neighbors, lengths, between)
-        affected, radii, is_finished = find_affected(self.links.network, deleted, self.k, self.flow, budget)
+        affected, radii, is_finished = find_affected(self.adjacency.csr, deleted, self.k, self.flow, budget)
         if not is_finished:
             raise RebuildNeeded
         if not len(affected):
             return
         slots, places = np.unique(affected, return_inverse=True)
-        if len(slots) > max(self.dynamic.living // _AFFECTED_SHARE, _LEAST_AFFECTED):
+        if len(slots) > max(self.dynamic.n_active // _AFFECTED_SHARE, _LEAST_AFFECTED):
             raise RebuildNeeded
         widest = np.zeros(len(slots))
         np.maximum.at(widest, places, radii)
@@ -179,7 +179,7 @@ class ConnectedUpdater(Updater):
 
     def _test_pairs_of(self, slots: np.ndarray, radii: np.ndarray, least: float) -> None:
         """Test the pairs of some rising slots, from a least length up to each one's own radius."""
-        room = _MOST_PAIRS * self.k * max(self.dynamic.living, _LEAST_POINTS)
+        room = _MOST_PAIRS * self.k * max(self.dynamic.n_active, _LEAST_POINTS)
         pieces = []
         for batch in np.array_split(np.argsort(radii), len(slots) // _SLOTS_PER_SEARCH + 1):
             u, v, lengths = self.dynamic.near(slots[batch], radii[batch[-1]])
@@ -190,18 +190,18 @@ class ConnectedUpdater(Updater):
             pieces.append((u[is_in_range], v[is_in_range], lengths[is_in_range]))
         u, v, lengths = map(np.concatenate, zip(*pieces, strict=True))
         _, distinct = np.unique(edge_codes(u, v), return_index=True)
-        new = distinct[self.links.find(u[distinct], v[distinct]) < 0]
+        new = distinct[self.adjacency.find(u[distinct], v[distinct]) < 0]
         new = new[np.argsort(lengths[new], kind="stable")]
         self._add_needed(u[new], v[new], lengths[new])
 
     def _delete_by_building(self, slots: np.ndarray) -> None:
         """Only the new edges of the build are taken over, which spares the next insert finding all witnesses again."""
         self.dynamic.remove(slots)
-        self.links.isolate(slots)
+        self.adjacency.isolate(slots)
         present = self._present_slots()
         u, v, lengths = self.builder.build(self.dynamic.points.take(present)).edges()
         u, v = present[u], present[v]
-        new = np.flatnonzero(self.links.find(u, v) < 0)
+        new = np.flatnonzero(self.adjacency.find(u, v) < 0)
         if len(new) > _MOST_ADOPTED:
             raise RebuildNeeded
         new = new[np.argsort(lengths[new], kind="stable")]
@@ -209,22 +209,22 @@ class ConnectedUpdater(Updater):
 
     def _add_needed(self, u: np.ndarray, v: np.ndarray, lengths: np.ndarray) -> None:
         """Take some pairs in their order, and add each that lacks its paths."""
-        i = _next_needed(self.links.network, u, v, lengths, 0, self.k, self.flow)
+        i = _next_needed(self.adjacency.csr, u, v, lengths, 0, self.k, self.flow)
         while i < len(u):
             if self.witnesses is not None:
                 self.witnesses.replace(int(edge_codes(u[i], v[i])), exhausted_side(self.flow))
-            self.links.add(u[i], v[i], lengths[i])
+            self.adjacency.add(u[i], v[i], lengths[i])
             self.longest = max(self.longest, float(lengths[i]))
-            i = _next_needed(self.links.network, u, v, lengths, i + 1, self.k, self.flow)
+            i = _next_needed(self.adjacency.csr, u, v, lengths, i + 1, self.k, self.flow)
 
     def _all_witnesses(self) -> Witnesses:
-        graph = self.links.network
-        u, v, arcs = self.links.around(self._present_slots())
+        graph = self.adjacency.csr
+        u, v, arcs = self.adjacency.around(self._present_slots())
         is_upper = u < v
         return Witnesses(graph, len(self.dynamic), u[is_upper], v[is_upper], graph.lengths[arcs[is_upper]], self.k)
 
     def _present_slots(self) -> np.ndarray:
-        return np.flatnonzero(self.dynamic.is_alive(slice(len(self.dynamic)))).astype(np.int32)
+        return np.flatnonzero(self.dynamic.is_active(slice(len(self.dynamic)))).astype(np.int32)
 
 
 def _earliest(others: np.ndarray, lengths: np.ndarray, size: int) -> np.ndarray:

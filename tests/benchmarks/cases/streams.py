@@ -62,9 +62,9 @@ def changes(data, builder, steps, target, summary, n, scale):
         graph.frozen()
         return timed(graph.insert, batch) + timed(graph.delete, random.choice(graph.ids, len(batch), replace=False))
 
-    batch = more[steps:][: max(int(kind.worthwhile * n), 2)]
+    batch = more[steps:][: max(int(kind.largest_batch_share * n), 2)]
     updated = in_and_out(batch)
-    with mock.patch.object(kind, "worthwhile", 0):
+    with mock.patch.object(kind, "largest_batch_share", 0):
         rebuilt = in_and_out(batch + 0.01)
     row = partial(Row, peak=peak, memory_limit=None, agreement=agreement, target=None)
     return [

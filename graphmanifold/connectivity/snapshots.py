@@ -22,7 +22,7 @@ GRAPH_DOCS = {
 
 
 @contextlib.contextmanager
-def reading(graph: Any) -> Iterator[Snapshot]:
+def snapshot_of(graph: Any) -> Iterator[Snapshot]:
     """The graph as it is now. Inside, work uses the graph's `n_jobs`."""
     if not isinstance(graph, NeighborhoodGraph):
         raise InputTypeError(

@@ -14,23 +14,23 @@ _LEAST_SPARE = 4
 """A list that moves gets room for half as many arcs again, and for this many more, so that a short one moves rarely."""
 
 
-def network_of(arcs: Arcs) -> CSR:
+def editable_csr(arcs: Arcs) -> CSR:
     """A copy that may be changed in place, of arcs that hold both directions of each edge."""
     return CSR(arcs.offsets[:-1].copy(), arcs.offsets[1:].copy(), arcs.targets.copy(), arcs.lengths.copy())
 
 
-class Links:
+class DynamicGraph:
     """Edges that can be added and removed. Each is stored as two arcs, and each list is sorted by (length, target).
 
-    An arc's *place* is its index in the pool: in `network.targets`, `network.lengths` and `tags`. The tags are integer
+    An arc's *place* is its index in the pool: in `csr.targets`, `csr.lengths` and `tags`. The tags are integer
     columns for the owner's use. A list that outgrows its room moves to the end of the pool, so a place is valid only
     until the next change.
     """
 
     def __init__(self, arcs: Arcs, tags: int = 1) -> None:
-        self.network = network_of(arcs)
+        self.csr = editable_csr(arcs)
         self.tags = np.zeros((len(arcs), tags), np.int32)
-        self._limits = self.network.stops.copy()
+        self._limits = self.csr.stops.copy()
         """Where the room of each list ends."""
         self._pool_end = len(arcs)
         """Where the unused part of the pool starts."""
@@ -38,9 +38,9 @@ class Links:
 
     def admit(self, n: int) -> None:
         """Make room for n vertices."""
-        starts = with_capacity(self.network.starts, n)
-        stops = with_capacity(self.network.stops, n)
-        self.network = self.network._replace(starts=starts, stops=stops)
+        starts = with_capacity(self.csr.starts, n)
+        stops = with_capacity(self.csr.stops, n)
+        self.csr = self.csr._replace(starts=starts, stops=stops)
         self._limits = with_capacity(self._limits, n)
 
     def add(self, u: Any, v: Any, lengths: Any, tag: int = 0) -> None:
@@ -51,7 +51,7 @@ class Links:
         self._touched += [u, v]
         done = 0
         while True:
-            done, self._pool_end = _add(self.network, self.tags, self._limits, self._pool_end, u, v, lengths, tag, done)
+            done, self._pool_end = _add(self.csr, self.tags, self._limits, self._pool_end, u, v, lengths, tag, done)
             if done == 2 * len(u):
                 return
             self._grow_pool()
@@ -61,7 +61,7 @@ class Links:
         u = np.array(u, np.int32, ndmin=1)
         v = np.array(v, np.int32, ndmin=1)
         self._touched += [u, v]
-        _remove(self.network, self.tags, u, v)
+        _remove(self.csr, self.tags, u, v)
 
     def isolate(self, slots: np.ndarray) -> None:
         """Remove all edges of some vertices."""
@@ -71,22 +71,22 @@ class Links:
     def find(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         """The place of each arc from u to v, or −1."""
         places = np.empty(len(u), np.int64)
-        _find_all(self.network, np.array(u, np.int32), np.array(v, np.int32), places)
+        _find_all(self.csr, np.array(u, np.int32), np.array(v, np.int32), places)
         return places
 
     def around(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The arcs out of some vertices, list after list: their sources, their targets, and their places."""
-        stops = self.network.stops[slots]
-        sizes = stops - self.network.starts[slots]
+        stops = self.csr.stops[slots]
+        sizes = stops - self.csr.starts[slots]
         places = np.arange(sizes.sum()) + np.repeat(stops - np.cumsum(sizes), sizes)
-        return np.repeat(slots, sizes), self.network.targets[places], places
+        return np.repeat(slots, sizes), self.csr.targets[places], places
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
         """The lists of some vertices, as arcs."""
         _, targets, places = self.around(slots)
-        sizes = self.network.stops[slots] - self.network.starts[slots]
+        sizes = self.csr.stops[slots] - self.csr.starts[slots]
         offsets = np.concatenate([[0], np.cumsum(sizes)])
-        return Arcs(offsets, targets, self.network.lengths[places])
+        return Arcs(offsets, targets, self.csr.lengths[places])
 
     def take_touched(self) -> np.ndarray:
         """The ends of the edges that were added or removed since the last call, with repeats."""
@@ -96,40 +96,40 @@ class Links:
 
     def _grow_pool(self) -> None:
         size = len(self.tags) + 1
-        targets = with_capacity(self.network.targets, size)
-        lengths = with_capacity(self.network.lengths, size)
-        self.network = self.network._replace(targets=targets, lengths=lengths)
+        targets = with_capacity(self.csr.targets, size)
+        lengths = with_capacity(self.csr.lengths, size)
+        self.csr = self.csr._replace(targets=targets, lengths=lengths)
         self.tags = with_capacity(self.tags, size)
 
 
 @kernel(inline=True)
-def find(network: CSR, u: int, v: int) -> int:
+def find(csr: CSR, u: int, v: int) -> int:
     """The place of the arc from u to v, or −1."""
-    for place in range(network.starts[u], network.stops[u]):
-        if network.targets[place] == v:
+    for place in range(csr.starts[u], csr.stops[u]):
+        if csr.targets[place] == v:
             return place
     return -1
 
 
 @kernel
-def _find_all(network: CSR, u: np.ndarray, v: np.ndarray, places: np.ndarray) -> None:
+def _find_all(csr: CSR, u: np.ndarray, v: np.ndarray, places: np.ndarray) -> None:
     """`find`, for many pairs."""
     for pair in range(len(u)):
-        places[pair] = find(network, u[pair], v[pair])
+        places[pair] = find(csr, u[pair], v[pair])
 
 
 @kernel(inline=True)
-def _move(network: CSR, tags: np.ndarray, old_place: int, new_place: int) -> None:
+def _move(csr: CSR, tags: np.ndarray, old_place: int, new_place: int) -> None:
     """Copy an arc, with its tags, to another place."""
-    network.targets[new_place] = network.targets[old_place]
-    network.lengths[new_place] = network.lengths[old_place]
+    csr.targets[new_place] = csr.targets[old_place]
+    csr.lengths[new_place] = csr.lengths[old_place]
     for column in range(tags.shape[1]):
         tags[new_place, column] = tags[old_place, column]
 
 
 @kernel
 def _add(
-    network: CSR,
+    csr: CSR,
     tags: np.ndarray,
     limits: np.ndarray,
     pool_end: int,
@@ -144,7 +144,7 @@ def _add(
     Return the number of arcs that are done by then, and the new end of the pool. After each arc, every list is sorted
     and lies within its own room, so the caller can grow the pool and go on.
     """
-    starts, stops = network.starts, network.stops
+    starts, stops = csr.starts, csr.stops
     for arc in range(done, 2 * len(u)):
         edge = arc // 2
         length = lengths[edge]
@@ -157,7 +157,7 @@ def _add(
             if pool_end + room > len(tags):
                 return arc, pool_end
             for i in range(size):
-                _move(network, tags, starts[source] + i, pool_end + i)
+                _move(csr, tags, starts[source] + i, pool_end + i)
             starts[source] = pool_end
             stops[source] = pool_end + size
             pool_end += room
@@ -165,23 +165,23 @@ def _add(
         place = stops[source]
         stops[source] += 1
         while place > starts[source]:  # one step of an insertion sort
-            if not precedes(length, target, network.lengths[place - 1], network.targets[place - 1]):
+            if not precedes(length, target, csr.lengths[place - 1], csr.targets[place - 1]):
                 break
-            _move(network, tags, place - 1, place)
+            _move(csr, tags, place - 1, place)
             place -= 1
-        network.targets[place] = target
-        network.lengths[place] = length
+        csr.targets[place] = target
+        csr.lengths[place] = length
         tags[place].fill(tag)
     return 2 * len(u), pool_end
 
 
 @kernel
-def _remove(network: CSR, tags: np.ndarray, u: np.ndarray, v: np.ndarray) -> None:
+def _remove(csr: CSR, tags: np.ndarray, u: np.ndarray, v: np.ndarray) -> None:
     """Remove both arcs of each edge. The later arcs of a list move up, so it stays sorted and has no gap."""
     for pair in range(len(u)):
         for source, target in (u[pair], v[pair]), (v[pair], u[pair]):
-            found = find(network, source, target)
+            found = find(csr, source, target)
             if found >= 0:
-                network.stops[source] -= 1
-                for place in range(found, network.stops[source]):
-                    _move(network, tags, place + 1, place)
+                csr.stops[source] -= 1
+                for place in range(found, csr.stops[source]):
+                    _move(csr, tags, place + 1, place)
