@@ -15,7 +15,7 @@ from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._runtime.jit import index, kernel
 from graphmanifold._state import Snapshot
-from graphmanifold.connectivity.snapshots import GRAPH_DOCS
+from graphmanifold.connectivity.snapshots import GRAPH_DOCS, snapshot_of
 from graphmanifold.connectivity.sparse_cut import sparse_cut
 from graphmanifold.graph import NeighborhoodGraph
 

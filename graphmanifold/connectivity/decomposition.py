@@ -5,7 +5,7 @@ import numpy as np
 from graphmanifold._algorithms.biconnected import BiconnectedComponents
 from graphmanifold._algorithms.components import by_size, component_labels
 from graphmanifold._core.docstrings import shared_docs
-from graphmanifold.connectivity.snapshots import GRAPH_DOCS
+from graphmanifold.connectivity.snapshots import GRAPH_DOCS, snapshot_of
 from graphmanifold.graph import NeighborhoodGraph
 
 _documented = shared_docs(

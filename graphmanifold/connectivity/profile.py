@@ -11,7 +11,7 @@ from graphmanifold._core import Arcs
 from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_choice, check_integer
 from graphmanifold._search import Points
-from graphmanifold.connectivity.snapshots import GRAPH_DOCS
+from graphmanifold.connectivity.snapshots import GRAPH_DOCS, snapshot_of
 from graphmanifold.errors import InputError
 from graphmanifold.graph import NeighborhoodGraph
 

@@ -16,7 +16,7 @@ from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_flag, check_number
 from graphmanifold._search import Points
 from graphmanifold.builders import PrunedKNN
-from graphmanifold.connectivity.snapshots import GRAPH_DOCS
+from graphmanifold.connectivity.snapshots import GRAPH_DOCS, snapshot_of
 from graphmanifold.graph import NeighborhoodGraph
 
 MIN_DETOUR = 6.0

@@ -7,7 +7,7 @@ from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_choice
 from graphmanifold._linalg.eigen import smallest_eigenpairs
 from graphmanifold._views.weights import NORMALIZATIONS, WeightKernel, laplacian
-from graphmanifold.connectivity.snapshots import GRAPH_DOCS
+from graphmanifold.connectivity.snapshots import GRAPH_DOCS, snapshot_of
 from graphmanifold.graph import NeighborhoodGraph
 
 

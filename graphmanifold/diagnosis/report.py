@@ -7,7 +7,7 @@ from sklearn import config_context
 
 from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_flag
-from graphmanifold.connectivity.snapshots import GRAPH_DOCS
+from graphmanifold.connectivity.snapshots import GRAPH_DOCS, snapshot_of
 from graphmanifold.diagnosis.findings import Finding, counted, findings
 from graphmanifold.diagnosis.measurements import Measurements, measure
 from graphmanifold.graph import NeighborhoodGraph
