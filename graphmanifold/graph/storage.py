@@ -17,6 +17,7 @@ from graphmanifold.graph.history import History, check_is_unused
 from graphmanifold.stores import GraphStore, SQLiteStore
 from graphmanifold.stores.cypher.query import read_query
 from graphmanifold.stores.names import restore
+from graphmanifold.stores.sqlite.store import StoreWithAttachment
 
 
 class GraphStorage(GraphBase):
@@ -170,6 +171,21 @@ class GraphStorage(GraphBase):
         with self._history.lock:
             answer = self._history.store.query(cypher, values) if self._history.is_committed else None
             return self._mirror.query(self.frozen(), cypher, values) if answer is None else answer
+
+
+def save_with_attachment(snapshot: Snapshot, attachment: dict[str, Any], path: Any, overwrite: bool = False) -> None:
+    """Write a graph and some named values to a file, atomically. Later changes of the graph there keep the values."""
+    with contextlib.closing(StoreWithAttachment(path, attachment, overwrite=overwrite)) as store:
+        store.create(snapshot)
+
+
+def read_with_attachment(
+    path: Any, builder: Builder | None = None, metric: Any = None
+) -> tuple[Snapshot, dict[str, Any] | None]:
+    """Read the last commit of a file, and the values that were saved with it or with an earlier one, if any."""
+    with contextlib.closing(StoreWithAttachment(path)) as store:
+        snapshot = restore(_checked(store.load(read_only=True)), builder, metric)
+        return snapshot, store.attachment
 
 
 def _checked(snapshot: Snapshot) -> Snapshot:

@@ -11,11 +11,13 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from graphmanifold._core.inputs.parameters import check_flag
 from graphmanifold._runtime.fork import ForkGuard
 from graphmanifold._state import Delta, Snapshot
 from graphmanifold.errors import GraphExistsError, GraphNotFoundError, InputTypeError, StoreError
+from graphmanifold.stores.framing import encode_record
 from graphmanifold.stores.log import Commit, Contents, LogStore
 from graphmanifold.stores.sqlite import locks, tables
 from graphmanifold.stores.sqlite.connection import connect, explained, first_value, transaction
@@ -79,6 +81,14 @@ class SQLiteStore(LogStore):
         with self._writer.transaction() as db:
             self._check_is_free(db)
             tables.write_commit(db, commit)
+            self._write_attachment(db)
+
+    def _write_attachment(self, db: sqlite3.Connection) -> None:
+        """A new graph ends the attachment of the one that it replaces."""
+        tables.write_attachment(db, encode_record({}))
+
+    def _read_contents(self, db: sqlite3.Connection) -> Contents:
+        return tables.read_contents(db, self._place)
 
     def _read(self, for_writing: bool) -> Contents:
         if not self.path.is_file():
@@ -87,7 +97,7 @@ class SQLiteStore(LogStore):
             if for_writing:
                 self._writer = _Writer(self.path, self._place)
             with self._reading() as db:
-                return tables.read_contents(db, self._place)
+                return self._read_contents(db)
 
     def _write(self, commit: Commit, deltas: Sequence[Delta], result: Callable[[], Snapshot]) -> None:
         assert self._writer is not None
@@ -121,6 +131,23 @@ class SQLiteStore(LogStore):
                 f"{self._place} holds a graph already. Open it with NeighborhoodGraph.open, or pass overwrite=True to "
                 "replace it."
             )
+
+
+class StoreWithAttachment(SQLiteStore):
+    """Writes and reads one more record, such as a fitted embedder, in the same transaction as the whole graph."""
+
+    def __init__(self, path: Any, attachment: dict[str, Any] | None = None, *, overwrite: bool = False) -> None:
+        super().__init__(path, overwrite=overwrite)
+        self.attachment = attachment
+        self._record = encode_record(attachment or {})  # what cannot be stored is refused before the file is touched
+
+    def _write_attachment(self, db: sqlite3.Connection) -> None:
+        tables.write_attachment(db, self._record)
+
+    def _read_contents(self, db: sqlite3.Connection) -> Contents:
+        contents = super()._read_contents(db)
+        self.attachment = tables.read_attachment(db, self._place)
+        return contents
 
 
 class _Writer:

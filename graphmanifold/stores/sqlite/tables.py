@@ -1,11 +1,12 @@
-"""The two tables of a file: the pieces of the stream of records, and its seal. See docs/format.md."""
+"""The tables of a file: the pieces of the stream of records, its seal, and the attachment. See docs/format.md."""
 
 import sqlite3
+from typing import Any
 
 import numpy as np
 
 from graphmanifold.errors import FormatError
-from graphmanifold.stores.framing import Seal, pieces_of
+from graphmanifold.stores.framing import DAMAGE, Record, Seal, decode_record, encode_record, pieces_of, split_records
 from graphmanifold.stores.log import Commit, Contents
 from graphmanifold.stores.records import FORMAT, check_format, damaged
 from graphmanifold.stores.sqlite.connection import first_value
@@ -58,11 +59,33 @@ def write_commit(db: sqlite3.Connection, commit: Commit) -> None:
         db.execute(f"PRAGMA user_version = {FORMAT}")
         db.execute("CREATE TABLE IF NOT EXISTS pieces (number INTEGER PRIMARY KEY, revision INTEGER, data BLOB)")
         db.execute("CREATE TABLE IF NOT EXISTS seal (number INTEGER PRIMARY KEY, size INTEGER, checksum INTEGER)")
+        db.execute("CREATE TABLE IF NOT EXISTS attachment (number INTEGER PRIMARY KEY, data BLOB)")
+        write_attachment(db, encode_record({}))
     if commit.is_compaction:
         db.execute("DELETE FROM pieces")
     rows = ((commit.token, piece) for piece in pieces_of(commit.records, _PIECE_BYTES))
     db.executemany("INSERT INTO pieces (revision, data) VALUES (?, ?)", rows)
     db.execute("REPLACE INTO seal VALUES (1, ?, ?)", commit.seal)
+
+
+def write_attachment(db: sqlite3.Connection, record: Record) -> None:
+    """Replace the attachment. A file without one has an empty record, so that a lost one is noticed."""
+    db.execute("DELETE FROM attachment")
+    db.executemany("INSERT INTO attachment (data) VALUES (?)", zip(pieces_of([record], _PIECE_BYTES)))
+
+
+def read_attachment(db: sqlite3.Connection, place: str) -> dict[str, Any] | None:
+    """Read the fields of the attachment, if there is one, inside the caller's transaction."""
+    if first_value(db, "PRAGMA user_version") == 1:
+        return None
+    try:
+        data = bytearray()
+        for (piece,) in db.execute("SELECT CAST(data AS BLOB) FROM attachment ORDER BY number"):
+            data += piece
+        (record,) = split_records(np.frombuffer(data, np.uint8))
+        return decode_record(record) or None
+    except DAMAGE as error:
+        raise damaged(place, f"its attachment cannot be read ({error})") from error
 
 
 def _read_seal(db: sqlite3.Connection, place: str) -> Seal | None:
