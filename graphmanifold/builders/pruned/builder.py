@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, Self
 
+import numpy as np
 from sklearn.base import clone
 
 from graphmanifold._algorithms.spanning_tree import spanning_forest
@@ -9,22 +10,22 @@ from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_flag, check_integer
 from graphmanifold._search import Points
 from graphmanifold.builders.base import Builder, builder_docs, built_in
-from graphmanifold.builders.dimension import intrinsic_dimension
+from graphmanifold.builders.dimension import MANY_POINTS, intrinsic_dimension
 from graphmanifold.builders.pruned.closure import reachable_from_nearest
 from graphmanifold.builders.pruned.rule import TRUSTED, prune
 from graphmanifold.builders.pruned.updater import PrunedUpdater
-
-_HIGH_DIMENSION = 3.0
-"""From this intrinsic dimension on, mutual pairs are scarce, and would leave little but the spanning tree."""
-
-_MANY_POINTS = 100_000
-"""From this many points on, wide patches gain little, and their matrices outgrow memory."""
 
 _WIDE_K = 30
 """The k for curves and surfaces. Pruning removes the short circuits that so many neighbours would bring."""
 
 _NARROW_K = 12
 """The k for high dimension, or for many points."""
+
+_DIMENSIONS = 2.5, 3.5
+"""Between these, k falls from wide to narrow. In thick data triangles close everywhere, so pruning removes little."""
+
+_SIZES = 25_000, MANY_POINTS
+"""Between these numbers of points too: wide patches gain little there, and their matrices outgrow memory."""
 
 
 class Settings(NamedTuple):
@@ -51,11 +52,10 @@ class PrunedKNN(Builder, stored_name="PrunedKNN"):
     Parameters
     ----------
     k : int or None, default=None
-        The number of candidates of each point. None takes 30 for fewer than 100,000 points whose intrinsic dimension
-        is below 3, and otherwise 12.
+        The number of candidates of each point. None takes 30 on curves and sheets. That falls steadily to 12 as the
+        intrinsic dimension rises from 2.5 to 3.5, or the number of points from 25,000 to 100,000.
     mutual : bool or None, default=None
-        Whether step 2 takes only pairs that are among each other's 5 nearest. None means True, except where k is
-        None too and the dimension is 3 or more: there mutual pairs are scarce, and would leave little but the tree.
+        Whether step 2 takes only pairs that are among each other's 5 nearest. None means True.
 
     See Also
     --------
@@ -89,14 +89,12 @@ class PrunedKNN(Builder, stored_name="PrunedKNN"):
         >>> import numpy as np
         >>> import graphmanifold as gm
         >>> gm.NeighborhoodGraph(np.random.default_rng(0).normal(size=(500, 8)), gm.PrunedKNN()).builder
-        PrunedKNN(k=12, mutual=False)
+        PrunedKNN(k=12, mutual=True)
         """
         if self.k is not None:
             return self
-        is_low_dimensional = intrinsic_dimension(points) < _HIGH_DIMENSION
-        k = _WIDE_K if is_low_dimensional and len(points) < _MANY_POINTS else _NARROW_K
-        mutual = is_low_dimensional if self.mutual is None else self.mutual
-        return clone(self).set_params(k=k, mutual=mutual)
+        mutual = True if self.mutual is None else self.mutual
+        return clone(self).set_params(k=_suitable_k(points), mutual=mutual)
 
     @builder_docs
     def build(self, points: Points) -> Arcs:
@@ -169,3 +167,11 @@ class PrunedKNN(Builder, stored_name="PrunedKNN"):
         k = check_integer("k", chosen.k)
         mutual = chosen.mutual is None or check_flag("mutual", chosen.mutual)
         return Settings(k, mutual)
+
+
+def _suitable_k(points: Points) -> int:
+    """The smaller of the k that suits the number of points and the k that suits their dimension."""
+    k = np.interp(len(points), _SIZES, (_WIDE_K, _NARROW_K))
+    if k > _NARROW_K:
+        k = min(k, np.interp(intrinsic_dimension(points), _DIMENSIONS, (_WIDE_K, _NARROW_K)))
+    return round(k)
