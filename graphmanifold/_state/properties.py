@@ -19,8 +19,14 @@ class Part(NamedTuple):
 
     ids: np.ndarray
     frame: pd.DataFrame
-    kind: Literal["new", "some", "whole"]
-    """ "new" vertices lack the other columns; "some" keep them; a "whole" part replaces its columns, types and all."""
+    kind: Literal["new", "some", "whole", "drop"]
+    """ "new" vertices lack the other columns; "some" keep them; a "whole" part replaces its columns, types and all;
+    and a "drop" part, which has no rows, ends its columns."""
+
+
+def dropping(names: Sequence[Any]) -> Part:
+    """The part that ends some properties."""
+    return Part(np.empty(0, np.int64), pd.DataFrame(columns=pd.Index(names, tupleize_cols=False)), "drop")
 
 
 class _Piece(NamedTuple):
@@ -46,7 +52,9 @@ def _column_names(parts: Sequence[Part]) -> pd.Index:
     names = parts[0].frame.columns
     for part in parts[1:]:
         others = part.frame.columns
-        if len(others) and not others.equals(names):
+        if part.kind == "drop":
+            names = names[[name not in others for name in names]]
+        elif len(others) and not others.equals(names):
             names = names.append(others[~others.isin(names)]) if len(names) else others
     return names
 
@@ -58,16 +66,20 @@ def _history(parts: Sequence[Part], columns: Sequence[pd.Series | None]) -> tupl
     for part, column in zip(parts, columns, strict=True):
         if column is None:
             if dtype is not None and part.kind == "new":
-                dtype = _nullable(dtype)
+                dtype = nullable(dtype)
                 pieces.append(_Piece(part.ids, None))
+            continue
+        if part.kind == "drop":
+            dtype = None
+            pieces = []
             continue
         if part is parts[0] or part.kind == "whole":
             dtype = column.dtype
             pieces = []
         elif dtype is None:  # a new property, which the older vertices lack
-            dtype = _nullable(column.dtype)
+            dtype = nullable(column.dtype)
         elif column.dtype != dtype and column.isna().all():  # missing values bring no type of their own
-            dtype = _nullable(dtype)
+            dtype = nullable(dtype)
             column = None
         else:
             dtype = _common_type(dtype, column)
@@ -91,7 +103,7 @@ def _latest_values(pieces: Sequence[_Piece], dtype: Any, ids: np.ndarray) -> pd.
     return pd.Series(pd.concat(pool, ignore_index=True).array.take(positions, allow_fill=True), dtype=dtype)
 
 
-def _nullable(dtype: Any) -> Any:
+def nullable(dtype: Any) -> Any:
     """A type that can be missing. NaN would turn integers to floats."""
     if dtype.kind not in _EXACT_KINDS:
         return dtype
@@ -114,7 +126,7 @@ def _common_type(dtype: Any, column: pd.Series) -> Any:
     dtype = _dense(dtype)
     other = _dense(column.dtype.categories.dtype if isinstance(column.dtype, pd.CategoricalDtype) else column.dtype)
     if column.hasnans:
-        other = _nullable(other)
+        other = nullable(other)
         if dtype.kind in _EXACT_KINDS:  # pandas reads [1, None] as floats, and [True, None] as objects
             exact = column.convert_dtypes().dtype
             other = exact if exact.kind in _EXACT_KINDS else other

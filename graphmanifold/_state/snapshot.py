@@ -10,9 +10,11 @@ import pandas as pd
 from graphmanifold._core.arcs import Arcs
 from graphmanifold._core.inputs.tables import Table
 from graphmanifold._search import Points, make_metric
-from graphmanifold._state.delta import Delta, property_parts
+from graphmanifold._state.delta import Delta, edge_parts, property_parts
+from graphmanifold._state.edge_properties import EdgeValues, edge_records, edge_table, take_edges
+from graphmanifold._state.pairs import NO_PAIRS, pairs_within, pairs_without
 from graphmanifold._state.properties import Part, combine
-from graphmanifold._state.vertices import Vertex, Vertices, stack_points, vertex_records
+from graphmanifold._state.vertices import Moved, Vertex, Vertices, stack_points, vertex_records
 from graphmanifold.errors import UnsupportedError
 
 
@@ -40,6 +42,15 @@ class Snapshot:
         The number of deltas that have led to this snapshot.
     prepared : Points, optional
         The points, if they have been prepared for search already.
+    edge_properties : tuple, optional
+        The sorted `pairs` of ids u < v of the edges that have values, and a `frame` with a row for each. None if edges
+        have no properties.
+    removed_pairs : ndarray of shape (n_pairs, 2), optional
+        The sorted ids u < v of the pairs that no arc may join, whatever the builder draws.
+    weight_property : str, optional
+        The property of the edges that holds their default weights, if those were given.
+    has_outdated_arcs : bool, default=False
+        Whether an earlier release drew the arcs, by another rule. Then the first change of the points builds anew.
 
     See Also
     --------
@@ -65,6 +76,10 @@ class Snapshot:
     next_id: int
     revision: int = 0
     prepared: Points | None = field(default=None, repr=False)
+    edge_properties: EdgeValues | None = None
+    removed_pairs: np.ndarray = field(default_factory=lambda: NO_PAIRS)
+    weight_property: str | None = None
+    has_outdated_arcs: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"prepared": None}
@@ -174,6 +189,22 @@ class Snapshot:
         columns = self.ids[self.arcs.sources], self.ids[self.arcs.targets], self.arcs.lengths
         yield from zip(*(column.tolist() for column in columns), strict=True)
 
+    def edge_records(self) -> Iterator[tuple[int, int, dict[Any, Any]]]:
+        """Go through the edges that have property values.
+
+        Yields
+        ------
+        tuple
+            The ids u < v, and a dict of the values.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> list(gm.NeighborhoodGraph([[0], [2]], gm.KNN(1)).frozen().edge_records())
+        []
+        """
+        yield from edge_records(self.edge_properties)
+
     def after(self, deltas: Sequence[Delta]) -> Self:
         """Apply some deltas, in one pass over the graph however many they are.
 
@@ -198,18 +229,18 @@ class Snapshot:
             return self
         added = [delta.added for delta in deltas if delta.added is not None]
         removed = np.concatenate([delta.removed for delta in deltas])
+        moved = [delta.moved for delta in deltas if delta.moved is not None]
         parts = [part for delta in deltas for part in property_parts(delta)]
-        vertices = vertices_after(self, added, removed, parts)
+        vertices = vertices_after(self, added, removed, parts, moved)
         has_same_points = vertices.ids is self.ids
         has_same_arcs = has_same_points and not any(len(delta.rewired) for delta in deltas)
         return replace(
             self,
             vertices=vertices,
             arcs=self.arcs if has_same_arcs else _arcs_after(self, deltas, vertices.ids),
-            builder=deltas[-1].builder,
-            next_id=deltas[-1].next_id,
-            revision=self.revision + len(deltas),
             prepared=self.prepared if has_same_points else None,
+            edge_properties=edge_properties_after(self.edge_properties, deltas),
+            **settings_after(self, deltas),
         )
 
     def among(self, rows: np.ndarray) -> Self:
@@ -232,11 +263,49 @@ class Snapshot:
         (array([1]), array([2]), array([1.]))
         """
         vertices = self.vertices.take(rows, square=self.is_precomputed)
-        return replace(self, vertices=vertices, arcs=self.arcs.among(rows), builder=None, prepared=None)
+        table = self.edge_properties
+        return replace(
+            self,
+            vertices=vertices,
+            arcs=self.arcs.among(rows),
+            builder=None,
+            prepared=None,
+            edge_properties=None if table is None else take_edges(table, pairs_within(table.pairs, vertices.ids)),
+            removed_pairs=self.removed_pairs[pairs_within(self.removed_pairs, vertices.ids)],
+            has_outdated_arcs=False,
+        )
 
 
-def vertices_after(old: Snapshot, added: Sequence[Vertices], removed: np.ndarray, parts: Sequence[Part]) -> Vertices:
-    """The vertices after some have come and gone. `parts` are all the property values that came meanwhile."""
+def settings_after(old: Snapshot, deltas: Sequence[Delta]) -> dict[str, Any]:
+    """The small fields of a snapshot after some deltas."""
+    loses_weights = old.weight_property is not None and any(
+        old.weight_property in delta.dropped_from_edges for delta in deltas
+    )
+    return {
+        "builder": deltas[-1].builder,
+        "next_id": deltas[-1].next_id,
+        "revision": old.revision + len(deltas),
+        "removed_pairs": pairs_without(old.removed_pairs, np.concatenate([delta.removed for delta in deltas])),
+        "weight_property": None if loses_weights else old.weight_property,
+        "has_outdated_arcs": old.has_outdated_arcs and not any(delta.changes_points for delta in deltas),
+    }
+
+
+def edge_properties_after(old: EdgeValues | None, deltas: Sequence[Delta]) -> EdgeValues | None:
+    """The properties of the edges after some deltas."""
+    parts = [part for delta in deltas for part in edge_parts(delta)]
+    if not parts:
+        return old
+    return edge_table([EdgeValues(NO_PAIRS, pd.DataFrame()) if old is None else old, *parts])
+
+
+def vertices_after(
+    old: Snapshot, added: Sequence[Vertices], removed: np.ndarray, parts: Sequence[Part], moved: Sequence[Moved] = ()
+) -> Vertices:
+    """The vertices after some have come, moved and gone. `parts` are all the property values that came meanwhile.
+
+    The array of ids is the old one only if no vertex did any of these.
+    """
     ids = old.ids
     points = old.vertices.points
     labels = old.labels
@@ -244,11 +313,22 @@ def vertices_after(old: Snapshot, added: Sequence[Vertices], removed: np.ndarray
         ids = np.concatenate([ids, *(new.ids for new in added)])
         points = stack_points([points, *(new.points for new in added)])
         labels = labels.append([new.properties.index for new in added])
+    if moved:
+        ids = ids.copy()
+        points = _points_after_moves(ids, points, moved)
     living = Vertices(ids, points, pd.DataFrame(index=labels))
     if len(removed):
         living = living.take(np.flatnonzero(~np.isin(ids, removed)), square=old.is_precomputed)
     first = Part(old.ids, old.vertices.properties, "new")
     return replace(living, properties=combine([first, *parts], living.ids, living.properties.index))
+
+
+def _points_after_moves(ids: np.ndarray, points: Any, moved: Sequence[Moved]) -> Any:
+    """Pool every position of every point, oldest first, and take the last one of each."""
+    latest = np.arange(len(ids))
+    rows = np.searchsorted(ids, np.concatenate([move.ids for move in moved]))
+    np.maximum.at(latest, rows, len(ids) + np.arange(len(rows)))
+    return stack_points([points, *(move.points for move in moved)])[latest]
 
 
 def _arcs_after(old: Snapshot, deltas: Sequence[Delta], ids: np.ndarray) -> Arcs:

@@ -92,19 +92,26 @@ class Vertices:
         return type(self)(self.ids[rows], points, self.properties.iloc[rows])
 
 
+class Moved(NamedTuple):
+    """New coordinates for living vertices."""
+
+    ids: np.ndarray
+    """They rise."""
+    points: Matrix
+
+
 def vertex_records(vertices: Vertices, *, square: bool) -> Iterator[Vertex]:
     """The vertices one by one."""
     labels = vertices.properties.index
     properties = property_records(vertices.properties)
     for row, (id, label, values) in enumerate(zip(vertices.ids.tolist(), labels, properties, strict=True)):
-        point: Any
-        if vertices.points is None:
-            point = None
-        elif sparse.issparse(vertices.points):
-            point = vertices.points[[row]]
-        else:
-            point = vertices.points[row]
+        point = None if vertices.points is None else point_at(vertices.points, row)
         yield Vertex(id, label, (vertices.ids, point) if square else point, values)
+
+
+def point_at(points: Matrix, row: int) -> Any:
+    """One point: a 1-d array, or a sparse matrix of one row."""
+    return points[[row]] if sparse.issparse(points) else points[row]
 
 
 def property_records(frame: pd.DataFrame) -> Iterator[dict[Any, Any]]:

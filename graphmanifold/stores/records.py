@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphmanifold._core import Arcs
-from graphmanifold._state import Delta, Snapshot, Vertices
+from graphmanifold._state import Delta, EdgeValues, Moved, Snapshot, Vertices
+from graphmanifold._state.pairs import NO_PAIRS
 from graphmanifold._state.properties import Part
 from graphmanifold.errors import FormatError
 from graphmanifold.stores.framing import DAMAGE, Record, Seal, decode_record, encode_record, split_records
@@ -47,8 +48,8 @@ def snapshot_record(snapshot: Snapshot) -> Record:
 
 
 def snapshot_fields(snapshot: Snapshot) -> dict[str, Any]:
-    """The fields of that record."""
-    return _vertex_fields(snapshot.vertices) | {
+    """The fields of that record. Those that most graphs lack are left out if they are empty."""
+    fields = _vertex_fields(snapshot.vertices) | {
         "offsets": snapshot.arcs.offsets,
         "targets": snapshot.arcs.targets,
         "lengths": snapshot.arcs.lengths,
@@ -59,6 +60,15 @@ def snapshot_fields(snapshot: Snapshot) -> dict[str, Any]:
         "next_id": int(snapshot.next_id),
         "revision": int(snapshot.revision),
     }
+    if snapshot.edge_properties is not None:
+        fields |= _edge_fields(snapshot.edge_properties)
+    if len(snapshot.removed_pairs):
+        fields["removed_pairs"] = snapshot.removed_pairs
+    if snapshot.weight_property is not None:
+        fields["weight_property"] = snapshot.weight_property
+    if snapshot.has_outdated_arcs:
+        fields["has_outdated_arcs"] = True
+    return fields
 
 
 def delta_record(delta: Delta, builder_before: Any) -> Record:
@@ -69,6 +79,16 @@ def delta_record(delta: Delta, builder_before: Any) -> Record:
         fields |= _vertex_fields(delta.added)
     if delta.edit is not None:
         fields |= {"edited": delta.edit.ids, "values": delta.edit.frame, "kind": delta.edit.kind}
+    if delta.moved is not None:
+        fields |= {"moved": delta.moved.ids, "moved_points": delta.moved.points}
+    if delta.dropped:
+        fields["dropped"] = delta.dropped
+    if delta.ended is not None:
+        fields["ended"] = delta.ended
+    if delta.edge_edit is not None:
+        fields |= _edge_fields(delta.edge_edit)
+    if delta.dropped_from_edges:
+        fields["dropped_from_edges"] = delta.dropped_from_edges
     if delta.builder is not builder_before:
         fields["builder"] = to_field(delta.builder)
     return encode_record(fields)
@@ -103,6 +123,10 @@ def read_snapshot(fields: dict[str, Any]) -> Snapshot:
         builder=from_field(fields["builder"]),
         next_id=fields["next_id"],
         revision=fields.get("revision", 0),  # format 1 has none
+        edge_properties=_read_edge_values(fields),
+        removed_pairs=fields.get("removed_pairs", NO_PAIRS),
+        weight_property=fields.get("weight_property"),
+        has_outdated_arcs=fields.get("has_outdated_arcs", False),
     )
 
 
@@ -113,7 +137,20 @@ def _read_delta(fields: dict[str, Any], builder_before: Any) -> Delta:
         builder=from_field(fields["builder"]) if "builder" in fields else builder_before,
         next_id=fields["next_id"],
         edit=Part(fields["edited"], fields["values"], fields["kind"]) if "edited" in fields else None,
+        moved=Moved(fields["moved"], fields["moved_points"]) if "moved" in fields else None,
+        dropped=fields.get("dropped", ()),
+        ended=fields.get("ended"),
+        edge_edit=_read_edge_values(fields),
+        dropped_from_edges=fields.get("dropped_from_edges", ()),
     )
+
+
+def _edge_fields(values: EdgeValues) -> dict[str, Any]:
+    return {"edges": values.pairs, "edge_values": values.frame, "edge_kind": values.kind}
+
+
+def _read_edge_values(fields: dict[str, Any]) -> EdgeValues | None:
+    return EdgeValues(fields["edges"], fields["edge_values"], fields["edge_kind"]) if "edges" in fields else None
 
 
 def _vertex_fields(vertices: Vertices) -> dict[str, Any]:

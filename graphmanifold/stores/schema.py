@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from graphmanifold._core import Arcs
-from graphmanifold._state import Delta, Snapshot, Vertex, Vertices
+from graphmanifold._state import Delta, EdgeValues, Snapshot, Vertex, Vertices
 from graphmanifold._state.delta import property_parts
+from graphmanifold._state.edge_properties import edge_table
+from graphmanifold._state.pairs import are_edges, pairs_within
 from graphmanifold._state.properties import Part, combine
+from graphmanifold._state.snapshot import edge_properties_after, settings_after
 from graphmanifold._state.vertices import stack_points
 from graphmanifold.errors import FormatError
 from graphmanifold.stores.framing import dumps, loads
@@ -20,7 +23,8 @@ from graphmanifold.stores.records import FORMAT, check_format, read_snapshot, sn
 class Schema:
     """All of a graph but its vertices and arcs: the builder, the metric, the next id, the revision and the types.
 
-    A store keeps it as bytes beside its rows, brings it up to date at each commit, and lets it assemble the snapshot.
+    It also holds the pairs that `without_edges` has removed. A store keeps it as bytes beside its rows, brings it up to
+    date at each commit, and lets it assemble the snapshot.
 
     Parameters
     ----------
@@ -41,7 +45,12 @@ class Schema:
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._empty = replace(snapshot.among(np.empty(0, np.int64)), builder=snapshot.builder)
+        self._empty = replace(
+            snapshot.among(np.empty(0, np.int64)),
+            builder=snapshot.builder,
+            removed_pairs=snapshot.removed_pairs,
+            has_outdated_arcs=snapshot.has_outdated_arcs,
+        )
 
     def to_bytes(self) -> bytes:
         """Encode the schema. The builder and a metric function are stored by name, never as code.
@@ -115,16 +124,22 @@ class Schema:
         for added in (delta.added for delta in deltas if delta.added is not None):
             points = stack_points([points, added.points])[:0]
             labels = _common_labels(labels, added.properties.index)
+        for moved in (delta.moved for delta in deltas if delta.moved is not None):
+            points = stack_points([points, moved.points])[:0]
         parts = [Part(old.ids, old.vertices.properties, "new")]
         parts += [part for delta in deltas for part in property_parts(delta)]
         vertices = Vertices(old.ids, points, combine(parts, old.ids, labels))
-        last = deltas[-1]
-        revision = old.revision + len(deltas)
+        edge_properties = edge_properties_after(old.edge_properties, deltas)
         return type(self)(
-            replace(old, vertices=vertices, builder=last.builder, next_id=last.next_id, revision=revision)
+            replace(old, vertices=vertices, edge_properties=edge_properties, **settings_after(old, deltas))
         )
 
-    def assemble(self, vertices: Iterable[Vertex], arcs: Iterable[tuple[int, int, float]]) -> Snapshot:
+    def assemble(
+        self,
+        vertices: Iterable[Vertex],
+        arcs: Iterable[tuple[int, int, float]],
+        edges: Iterable[tuple[int, int, dict[Any, Any]]] = (),
+    ) -> Snapshot:
         """Put a graph together from its rows.
 
         Parameters
@@ -133,6 +148,8 @@ class Schema:
             Or plain tuples of the id, the label, the point and the properties, in any order.
         arcs : iterable of tuple
             The id of the source, the id of the target and the length of each arc, in any order.
+        edges : iterable of tuple, default=()
+            The ids u < v and the dict of properties of each edge that has some, in any order.
 
         Returns
         -------
@@ -142,7 +159,7 @@ class Schema:
         Raises
         ------
         FormatError
-            If an arc has an end that is no vertex.
+            If an arc has an end that is no vertex, or if a pair that is no edge has properties.
 
         Examples
         --------
@@ -154,7 +171,17 @@ class Schema:
         records = sorted((Vertex(*vertex) for vertex in vertices), key=lambda vertex: vertex.id)
         ids = np.array([vertex.id for vertex in records], np.int64)
         assembled = Vertices(ids, self._points(records, ids), self._properties(records))
-        return replace(self._empty, vertices=assembled, arcs=_arcs_among(ids, arcs))
+        snapshot = replace(self._empty, vertices=assembled, arcs=_arcs_among(ids, arcs))
+        return replace(snapshot, edge_properties=self._edge_properties(list(edges), snapshot))
+
+    def _edge_properties(self, records: list[tuple[int, int, dict[Any, Any]]], graph: Snapshot) -> EdgeValues | None:
+        empty = self._empty.edge_properties
+        if empty is None:
+            return None
+        pairs = np.array([(u, v) for u, v, _ in records], np.int64).reshape(-1, 2)
+        if not (pairs_within(pairs, graph.ids).all() and are_edges(graph.arcs, graph.ids, pairs).all()):
+            raise FormatError("The store holds properties of a pair that is no edge. Delete those of ended_records.")
+        return edge_table([EdgeValues(pairs, _frame([values for _, _, values in records], empty.frame))])
 
     def _points(self, records: list[Vertex], ids: np.ndarray) -> Any:
         empty = self._empty.vertices.points
@@ -167,11 +194,16 @@ class Schema:
 
     def _properties(self, records: list[Vertex]) -> pd.DataFrame:
         empty = self._empty.vertices.properties
-        columns = {}
-        for position, (name, dtype) in enumerate(empty.dtypes.items()):
-            columns[position] = _column([vertex.properties.get(name, np.nan) for vertex in records], dtype)
-        frame = pd.DataFrame(columns, pd.RangeIndex(len(records))).set_axis(empty.columns, axis=1)
+        frame = _frame([vertex.properties for vertex in records], empty)
         return frame.set_axis(_labels([vertex.label for vertex in records], empty.index))
+
+
+def _frame(records: list[dict[Any, Any]], empty: pd.DataFrame) -> pd.DataFrame:
+    """A row for each dict, with the columns and the types of an empty frame."""
+    columns = {}
+    for position, (name, dtype) in enumerate(empty.dtypes.items()):
+        columns[position] = _column([record.get(name, np.nan) for record in records], dtype)
+    return pd.DataFrame(columns, pd.RangeIndex(len(records))).set_axis(empty.columns, axis=1)
 
 
 def _common_labels(empty: pd.Index, new: pd.Index) -> pd.Index:

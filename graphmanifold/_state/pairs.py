@@ -1,0 +1,58 @@
+"""Sets of pairs of ids, as arrays of two columns. An id may need all 63 bits, so a pair is no single integer."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphmanifold._core import Arcs
+from graphmanifold._core.csr import read_only
+from graphmanifold._core.difference import positions_in
+
+NO_PAIRS = read_only(np.empty((0, 2), np.int64))
+
+
+def as_pairs(u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """The pairs of two arrays of ids, each with its smaller id first."""
+    return np.stack([np.minimum(u, v), np.maximum(u, v)], axis=1).astype(np.int64, copy=False)
+
+
+def number_pairs(groups: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The distinct pairs of some groups, sorted; and for each group, the position of each of its pairs among those."""
+    pairs = np.concatenate(groups)
+    order = np.lexsort((pairs[:, 1], pairs[:, 0]))
+    ordered = pairs[order]
+    is_first = np.ones(len(pairs), bool)
+    is_first[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    numbers = np.empty(len(pairs), np.int64)
+    numbers[order] = np.cumsum(is_first) - 1
+    return ordered[is_first], np.split(numbers, np.cumsum([len(group) for group in groups[:-1]], dtype=np.int64))
+
+
+def distinct_pairs(*groups: np.ndarray) -> np.ndarray:
+    """The sorted union of some groups."""
+    return number_pairs(groups)[0]
+
+
+def pairs_within(pairs: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """A mask of the pairs with both ends among some rising ids."""
+    return (positions_in(pairs, ids) >= 0).all(axis=1)
+
+
+def pairs_without(pairs: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """The pairs with neither end among some ids."""
+    return pairs[~np.isin(pairs, ids).any(axis=1)] if len(pairs) else pairs
+
+
+def are_edges(arcs: Arcs, ids: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """A mask of the pairs that an arc joins. `ids` names the rows of the arcs, and holds all the ends."""
+    u, v = np.searchsorted(ids, pairs).T
+    return arcs.has(u, v) | arcs.has(v, u)
+
+
+def cut_pairs(arcs: Arcs, ids: np.ndarray, pairs: np.ndarray) -> Arcs:
+    """The arcs that join none of some pairs. `ids` names the rows of the arcs; a pair with another end is ignored."""
+    if not len(pairs):
+        return arcs
+    u, v = np.searchsorted(ids, pairs[pairs_within(pairs, ids)]).T
+    cut = Arcs.from_edges(arcs.n_rows, u, v, np.zeros(len(u)))
+    return arcs.where(~cut.has(arcs.sources, arcs.targets))
