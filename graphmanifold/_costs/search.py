@@ -4,6 +4,9 @@ Times are rough nanoseconds on one core, and only their ratios matter. To fit on
 that it chooses between, and time both on inputs to either side of the crossover.
 """
 
+import math
+from collections.abc import Callable
+
 TREE_ALWAYS_COLUMNS = 4
 """With at most this many columns, the kd-tree is used without a trial."""
 _TREE_MOST_COLUMNS = 64
@@ -43,3 +46,45 @@ def tile_side(pair_cost: float, is_compiled: bool) -> int:
     if pair_cost < cheap:
         return 512
     return 128 if pair_cost < 5000 else 32
+
+
+SUBSPACE_HEAD_WIDTHS = 16, 32, 64, 128
+"""The widths of the subspace's head that are tried."""
+_HEAD_COLUMN = 0.012
+_HEAD_PAIR = 0.15
+_SUMMED_COLUMN = 0.04
+_SUMMED_PAIR = 5.0
+_USUAL_SHARE_OF_CELLS = 0.4
+
+
+def tile_query_cost(n_points: int, n_columns: int) -> float:
+    """The time of one query in the all-pairs search by matrix products, which takes each pair once."""
+    return n_points / 2 * (0.15 + 0.011 * n_columns)
+
+
+def is_subspace_worth_a_trial(n_points: int, n_columns: int, effective_dimension: Callable[[], float]) -> bool:
+    """Whether the points are so many that the index could repay its building, and their spectrum is not flat."""
+    return n_points >= 8000 and 8 <= n_columns <= 10**5 and effective_dimension() < min(n_columns / 2, 64)
+
+
+def subspace_cells(n_points: int) -> int:
+    """The number of cells. Each query is compared with every centroid, and with every member of the cells it visits."""
+    return max(math.isqrt(n_points), 1)
+
+
+def subspace_width(head: int, n_columns: int) -> int:
+    """The axes of the head and the tail. A tail pays only if it is much cheaper than all columns."""
+    width = min(2 * SUBSPACE_HEAD_WIDTHS[-1], n_columns // 3, 8 * head)
+    return width if width >= 2 * head else head
+
+
+def subspace_cost(heads: float, tails: float, estimates: float, head: int, tail: int, n_columns: int) -> float:
+    """The time for so many pairs in each of the index's three steps, of these widths."""
+    products = heads * (_HEAD_PAIR + _HEAD_COLUMN * head)
+    sums = tails * (_SUMMED_PAIR + _SUMMED_COLUMN * tail) + estimates * (_SUMMED_PAIR + _SUMMED_COLUMN * n_columns)
+    return products + sums
+
+
+def subspace_pair_cost(head: int, width: int, n_columns: int, pass_head: float, pass_tail: float) -> float:
+    """The mean time for a pair, from the shares of all pairs that pass the head and the tail."""
+    return subspace_cost(_USUAL_SHARE_OF_CELLS, pass_head, pass_tail, head, width - head, n_columns)

@@ -36,6 +36,12 @@ def empty_lists(n: int, k: int, radius: float | np.ndarray = np.inf) -> Neighbor
     return NeighborLists(np.full((n, k), NO_NEIGHBOR, np.int32), lengths)
 
 
+def clear(lists: NeighborLists) -> None:
+    """Empty some lists. The last length of each becomes its radius."""
+    lists.rows[:] = NO_NEIGHBOR
+    lists.lengths[:] = lists.lengths[:, -1:].copy()
+
+
 class Pairs(NamedTuple):
     """Pairs of a query and a point with their lengths, in no order."""
 

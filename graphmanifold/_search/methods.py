@@ -1,25 +1,31 @@
 """Choose the method of search for some points. All methods give the same results."""
 
 from functools import partial
+from typing import TypeGuard
 
 import numpy as np
 from scipy import sparse
 
-from graphmanifold._costs.search import TREE_ALWAYS_COLUMNS, is_tree_faster, is_tree_worth_a_trial
+from graphmanifold._costs.search import TREE_ALWAYS_COLUMNS, is_subspace_worth_a_trial, tile_query_cost, is_tree_faster, is_tree_worth_a_trial
 from graphmanifold._search.kdtree import TreeSearch
 from graphmanifold._search.metric_names import make_metric
 from graphmanifold._search.metrics import Coordinates, Metric, Minkowski
 from graphmanifold._search.norms import L2
 from graphmanifold._search.pairwise import Mahalanobis
+from graphmanifold._search.subspace import SubspaceSearch
+from graphmanifold._search.subspace.projection import effective_dimension, is_in_range
 from graphmanifold._search.tiles import TileSearch
 from graphmanifold._search.tiles.tasks import TaskSearch
 from graphmanifold._search.whitened import LARGEST_ERROR, WhitenedSearch
 
 Search = TreeSearch | TileSearch
 
+_TRIAL_QUERIES = 32
+_TRIAL_NEIGHBORS = 15
+
 
 def choose_search(metric: Metric, coordinates: Coordinates, dask_values: np.ndarray | None = None) -> Search:
-    """A tree where it is faster, and otherwise tiles. These run on Dask if the values came from there."""
+    """A tree or a subspace index where one is faster, and otherwise tiles. Dask runs those of a Dask array."""
     tree = _tree_if_faster(metric, coordinates) if isinstance(metric, Minkowski) else None
     if tree is not None:
         return tree
@@ -27,7 +33,24 @@ def choose_search(metric: Metric, coordinates: Coordinates, dask_values: np.ndar
         return TaskSearch(metric, coordinates, dask_values)
     if isinstance(metric, Mahalanobis) and metric.error < LARGEST_ERROR:
         return WhitenedSearch(metric, coordinates, partial(choose_search, make_metric("euclidean", {})))
-    return TileSearch(metric, coordinates)
+    return _subspace_if_faster(metric, coordinates) or TileSearch(metric, coordinates)
+
+
+def can_use_subspace(metric: Metric, coordinates: Coordinates) -> TypeGuard[Minkowski]:
+    """Whether the points are dense, and the metric is a Euclidean distance between their coordinates."""
+    return isinstance(metric, Minkowski) and isinstance(metric.norm, L2) and not sparse.issparse(coordinates)
+
+
+def _subspace_if_faster(metric: Metric, coordinates: Coordinates) -> SubspaceSearch | None:
+    """A few rows show whether the spectrum is flat. If it is not, the index is built, and tried on a few more."""
+    if not can_use_subspace(metric, coordinates):
+        return None
+    n, d = coordinates.shape
+    if not is_subspace_worth_a_trial(n, d, lambda: effective_dimension(coordinates)) or not is_in_range(coordinates):
+        return None
+    search = SubspaceSearch(metric, coordinates)
+    rows = np.linspace(0, n - 1, _TRIAL_QUERIES).astype(np.int32)
+    return search if search.cost(rows, _TRIAL_NEIGHBORS) < tile_query_cost(n, d) else None
 
 
 def _tree_if_faster(metric: Minkowski, coordinates: Coordinates) -> TreeSearch | None:

@@ -17,7 +17,7 @@ from graphmanifold._core.order import NO_NEIGHBOR
 from graphmanifold._costs.search import PRODUCT_SPEEDUP, SCAN_COST, tile_side
 from graphmanifold._runtime.fork import cached_property
 from graphmanifold._runtime.threads import run_chunks
-from graphmanifold._search.lists import OUTSIDE, Exclusions, Keep, NeighborLists, Pairs, empty_lists, entries, excluding
+from graphmanifold._search.lists import OUTSIDE, Exclusions, Keep, NeighborLists, Pairs, clear, empty_lists, entries, excluding
 from graphmanifold._search.metrics import Coordinates, Metric, Minkowski
 from graphmanifold._search.norms import L1, L2, Norm
 from graphmanifold._search.pairwise import Pairwise
@@ -145,23 +145,39 @@ class TileSearch:
     ) -> None:
         """`fill_shortlists` ranks pairs by a bound, which never exceeds `limits_of` the pair's length."""
         n_queries, k = lists.rows.shape
-        width = k + 3 + k // 8  # with some to spare, so that few queries are left in doubt
-        shortlists = empty_lists(n_queries, width, limits_of(lists.lengths[:, -1]))
+        shortlists = empty_lists(n_queries, self._shortlist_width(k), limits_of(lists.lengths[:, -1]))
         fill_shortlists(shortlists)
-
-        def measure(start: int, stop: int) -> None:
-            u, v, _ = entries(NeighborLists(shortlists.rows[start:stop], shortlists.lengths[start:stop]))
-            offer_pairs(lists, exclusions, *self._measured(queries, u + start, v))
-
-        run_chunks(measure, n_queries, 2**21 // (width * self.metric.cost(self.points)))
+        order = self.order if queries is self.points else np.arange(n_queries, dtype=np.int32)
+        self._measure_shortlists(shortlists, queries, exclusions, lists, order)
         # A point that is not on a full shortlist has a bound of at least the last one there.
         is_full = shortlists.rows[:, -1] != NO_NEIGHBOR
         may_be_nearer = shortlists.lengths[:, -1] <= limits_of(lists.lengths[:, -1])
         doubted = np.flatnonzero(is_full & may_be_nearer)
         if len(doubted):
-            found = empty_lists(len(doubted), k, lists.lengths[doubted, -1])
+            found = NeighborLists(lists.rows[doubted], lists.lengths[doubted])
             self._measure_close_calls(queries[doubted], exclusions.of(doubted), found)
             lists.rows[doubted], lists.lengths[doubted] = found
+
+    def _shortlist_width(self, k: int) -> int:
+        """With some to spare, so that few queries are left in doubt."""
+        return k + 3 + k // 8
+
+    def _measure_shortlists(
+        self,
+        shortlists: NeighborLists,
+        queries: Coordinates,
+        exclusions: Exclusions,
+        lists: NeighborLists,
+        order: np.ndarray,
+    ) -> None:
+        """Offer each shortlist to its list. Queries that follow each other in `order` should share neighbours."""
+
+        def measure(start: int, stop: int) -> None:
+            chosen = order[start:stop]
+            u, v, _ = entries(NeighborLists(shortlists.rows[chosen], shortlists.lengths[chosen]))
+            offer_pairs(lists, exclusions, *self._measured(queries, chosen[u], v))
+
+        run_chunks(measure, len(order), 2**22 // (shortlists.rows.shape[1] * self.metric.cost(self.points)))
 
     def _keep_lowest_bounds(
         self, bounds: Bounds, queries: Coordinates, exclusions: Exclusions, lists: NeighborLists
@@ -181,6 +197,7 @@ class TileSearch:
 
     def _measure_close_calls(self, queries: Coordinates, exclusions: Exclusions, lists: NeighborLists) -> None:
         """Measure every pair that float64 bounds cannot rule out: for ties, and for tight clusters far apart."""
+        clear(lists)
         bounds = self._fine_bounds
         operand = bounds.operand(queries)
         limits = np.empty(len(operand.halves))
