@@ -59,15 +59,12 @@ def test_it_serves_an_embedder():
     assert gm.datasets.score(np.r_[model.transform(wide[:100]), model.embedding_], truth) > 0.99
 
 
-def test_what_it_cannot_do_is_refused(monkeypatch):
+def test_what_it_cannot_do_is_refused():
     with pytest.raises(InputError, match="recall"):
         gm.NeighborhoodGraph(X[:50], gm.Approximate(recall=0))
     for points, metric in (X[:50], "manhattan"), (sparse.csr_array(X[:50]), "euclidean"):
         with pytest.raises(UnsupportedError, match="dense points"):
             gm.NeighborhoodGraph(points, gm.Approximate(), metric=metric)
-    monkeypatch.setitem(sys.modules, "faiss", None)
-    with pytest.raises(ImportError, match=r"pip install .*\[ann\]"):
-        gm.NeighborhoodGraph(X[:50], gm.Approximate())
 
 
 def test_a_grid_can_set_the_k_of_the_default_inner_builder():
@@ -100,17 +97,14 @@ def test_a_diagnosis_gives_the_cure_for_the_inner_builder():
 
 
 FORK = """
-import os, signal, faiss, numpy as np
+import os, signal, numpy as np
 random = np.random.default_rng(0)
 X = random.normal(size=(3000, 6)) @ random.normal(size=(6, 70))
-faiss.omp_set_num_threads(3)
-faiss.Kmeans(70, 50, niter=2).train(np.float32(X))  # the parent starts OpenMP's workers itself
 import graphmanifold as gm
 gm._search.approximate._FEWEST = 1000
 def build():
     return gm.NeighborhoodGraph(X, gm.Approximate(gm.KNN(10), 0.7), n_jobs=2).frozen().arcs
 arcs = build()
-assert faiss.omp_get_max_threads() == 3
 if not (child := os.fork()):
     signal.alarm(30)
     os._exit(build() != arcs)

@@ -42,7 +42,9 @@ class Cells:
     def distances(self, queries: np.ndarray) -> np.ndarray:
         """For each query and cell, a bound on the distance to its members. That of the query's own cell is −1."""
         out = np.empty((len(queries), len(self)))
-        _bound_cells(queries.astype(np.float64) @ self._columns, self._halves, self._margins, self._inverse_separations, out)
+        _bound_cells(
+            queries.astype(np.float64) @ self._columns, self._halves, self._margins, self._inverse_separations, out
+        )
         return out
 
     def _margins_of(self, points: np.ndarray, cell: int) -> np.ndarray:

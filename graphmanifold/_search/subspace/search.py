@@ -14,7 +14,17 @@ from graphmanifold._core.csr import read_only
 from graphmanifold._core.order import NO_NEIGHBOR
 from graphmanifold._costs.search import subspace_cells, subspace_cost
 from graphmanifold._runtime.threads import run_chunks
-from graphmanifold._search.lists import MIXED, OUTSIDE, Exclusions, Keep, NeighborLists, Pairs, clear, empty_lists, excluding
+from graphmanifold._search.lists import (
+    MIXED,
+    OUTSIDE,
+    Exclusions,
+    Keep,
+    NeighborLists,
+    Pairs,
+    clear,
+    empty_lists,
+    excluding,
+)
 from graphmanifold._search.metrics import Coordinates, Minkowski
 from graphmanifold._search.norms import reduced_limits
 from graphmanifold._search.subspace.cells import Cells
@@ -75,7 +85,9 @@ class SubspaceSearch(TileSearch):
         shortlists = empty_lists(len(rows), k)
         counts = self._keep_lowest_estimates(self.points[rows], excluding(self.rows, rows), False, greed, shortlists)
         widths = self._members.head.shape[1], self._members.tail.shape[1], self.points.shape[1]
-        return subspace_cost(counts["heads"].sum(), counts["tails"].sum(), counts["estimates"].sum(), *widths) / len(rows)
+        return subspace_cost(counts["heads"].sum(), counts["tails"].sum(), counts["estimates"].sum(), *widths) / len(
+            rows
+        )
 
     def all_within(self, radii: np.ndarray, degree: float, keep: Keep) -> None:
         """Pass to `keep` the arcs from each point to the others within its radius."""
@@ -164,7 +176,9 @@ class SubspaceSearch(TileSearch):
         last_rows = np.where(radii == 0, lists.rows[:, -1], NO_NEIGHBOR).astype(np.int32)
         clear(lists)
         degree = 2.0 * lists.rows.shape[1]
-        self._range_search(queries, exclusions, radii, degree, lambda pairs: offer_pairs(lists, exclusions, *pairs), last_rows)
+        self._range_search(
+            queries, exclusions, radii, degree, lambda pairs: offer_pairs(lists, exclusions, *pairs), last_rows
+        )
 
     def _range_search(
         self,

@@ -17,7 +17,17 @@ from graphmanifold._core.order import NO_NEIGHBOR
 from graphmanifold._costs.search import PRODUCT_SPEEDUP, SCAN_COST, tile_side
 from graphmanifold._runtime.fork import cached_property
 from graphmanifold._runtime.threads import run_chunks
-from graphmanifold._search.lists import OUTSIDE, Exclusions, Keep, NeighborLists, Pairs, clear, empty_lists, entries, excluding
+from graphmanifold._search.lists import (
+    OUTSIDE,
+    Exclusions,
+    Keep,
+    NeighborLists,
+    Pairs,
+    clear,
+    empty_lists,
+    entries,
+    excluding,
+)
 from graphmanifold._search.metrics import Coordinates, Metric, Minkowski
 from graphmanifold._search.norms import L1, L2, Norm
 from graphmanifold._search.pairwise import Pairwise
