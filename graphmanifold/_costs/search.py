@@ -15,6 +15,9 @@ _TREE_LEAST_POINTS_PER_COLUMN = 200
 SWEEP_MOST_NEIGHBORS = 200
 """The largest k for which the kd-tree is searched a leaf of queries at a time. That ranking is quadratic in k."""
 
+WIDE_COLUMNS = 96
+"""From this many columns on, Euclidean lengths are quicker when their squares are made first."""
+
 PRODUCT_SPEEDUP = 50
 """How many pairs a float32 matrix product bounds in the time that one length takes."""
 SCAN_COST = 0.25
@@ -52,9 +55,10 @@ SUBSPACE_HEAD_WIDTHS = 16, 32, 64, 128
 """The widths of the subspace's head that are tried."""
 _HEAD_COLUMN = 0.012
 _HEAD_PAIR = 0.15
-_SUMMED_COLUMN = 0.04
+_SUMMED_COLUMN = 0.07
 _SUMMED_PAIR = 5.0
-_USUAL_SHARE_OF_CELLS = 0.4
+_ESTIMATED_PAIR = 25.0
+_USUAL_SHARE_OF_CELLS = 0.25
 
 
 def tile_query_cost(n_points: int, n_columns: int) -> float:
@@ -73,18 +77,20 @@ def subspace_cells(n_points: int) -> int:
 
 
 def subspace_width(head: int, n_columns: int) -> int:
-    """The axes of the head and the tail. A tail pays only if it is much cheaper than all columns."""
-    width = min(2 * SUBSPACE_HEAD_WIDTHS[-1], n_columns // 3, 8 * head)
-    return width if width >= 2 * head else head
+    """The axes of the head and the tail. A tail pays only if it fills whole vector loops, and has far fewer columns."""
+    tail = min(2 * SUBSPACE_HEAD_WIDTHS[-1], n_columns // 3, 4 * head) - head
+    return head + max(tail // 64 * 64, 0)
 
 
-def subspace_cost(heads: float, tails: float, estimates: float, head: int, tail: int, n_columns: int) -> float:
-    """The time for so many pairs in each of the index's three steps, of these widths."""
-    products = heads * (_HEAD_PAIR + _HEAD_COLUMN * head)
-    sums = tails * (_SUMMED_PAIR + _SUMMED_COLUMN * tail) + estimates * (_SUMMED_PAIR + _SUMMED_COLUMN * n_columns)
-    return products + sums
+def subspace_cost(
+    ranked: float, heads: float, tails: float, estimates: float, head: int, tail: int, n_columns: int
+) -> float:
+    """The time for so many pairs in each of the index's steps, of these widths."""
+    products = ranked * (_HEAD_PAIR + _HEAD_COLUMN * (head + tail)) + heads * (_HEAD_PAIR + _HEAD_COLUMN * head)
+    sums = tails * (_SUMMED_PAIR + _SUMMED_COLUMN * tail) + estimates * (_ESTIMATED_PAIR + _SUMMED_COLUMN * n_columns)
+    return float(products + sums)
 
 
 def subspace_pair_cost(head: int, width: int, n_columns: int, pass_head: float, pass_tail: float) -> float:
     """The mean time for a pair, from the shares of all pairs that pass the head and the tail."""
-    return subspace_cost(_USUAL_SHARE_OF_CELLS, pass_head, pass_tail, head, width - head, n_columns)
+    return subspace_cost(0, _USUAL_SHARE_OF_CELLS, pass_head, pass_tail, head, width - head, n_columns)

@@ -1,4 +1,4 @@
-"""Approximate neighbours in high dimension: the subspace index, stopped before it has visited every cell in reach.
+"""Approximate neighbours in high dimension: the subspace index, stopped before it verifies what it has found.
 
 Every length is true, and only some neighbours are missed.
 """
@@ -43,14 +43,13 @@ class ApproximatePoints(Points):
         """The search stops as early as reaches the recall on a sample, with a margin."""
         n, d = self.coordinates.shape
         k = check_k(k, n)
-        if not k or n < max(_FEWEST, 100 * k) or self.has_tree or not is_in_range(self.coordinates):
+        if not k or self.recall == 1 or n < max(_FEWEST, 100 * k) or self.has_tree or not is_in_range(self.coordinates):
             return self.exact.nearest(k)
         sample = np.random.default_rng(0).choice(n, _SAMPLE, replace=False).astype(np.int32)
         is_indexed = isinstance(self._search, SubspaceSearch)
         index = self._search if is_indexed else SubspaceSearch(self.metric, self.coordinates)
-        needed = index.greed_to_find(sample, self.exact.nearest_other(sample, k))
         margin = math.sqrt(self.recall * (1 - self.recall) / _SAMPLE)
-        greed = float(np.quantile(needed, min(self.recall + margin, 1), method="higher"))
-        if self.recall == 1 or (not is_indexed and index.cost(sample[:32], k, greed) > tile_query_cost(n, d) / 2):
+        effort = index.effort_for(min(self.recall + margin, 1), sample, self.exact.nearest_other(sample, k))
+        if effort is None or (not is_indexed and index.cost(sample[:32], k, effort) > tile_query_cost(n, d) / 2):
             return self.exact.nearest(k)
-        return index.approximate_nearest(k, greed)
+        return index.approximate_nearest(k, effort)

@@ -9,9 +9,9 @@ from scipy import sparse
 from graphmanifold._costs.search import (
     TREE_ALWAYS_COLUMNS,
     is_subspace_worth_a_trial,
-    tile_query_cost,
     is_tree_faster,
     is_tree_worth_a_trial,
+    tile_query_cost,
 )
 from graphmanifold._search.kdtree import TreeSearch
 from graphmanifold._search.metric_names import make_metric

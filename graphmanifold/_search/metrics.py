@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold._core.inputs.tables import LARGEST, Matrix, Table
+from graphmanifold._costs.search import WIDE_COLUMNS
 from graphmanifold._search import norms
 from graphmanifold._search.norms import HALF, IDENTITY, L2, SQUARE_ROOT, Norm
 from graphmanifold._search.sphere import UnitRows, materialized, refuse_longitude_first
@@ -104,7 +105,9 @@ class Minkowski(Metric):
         if sparse.issparse(a):
             norms.sparse_pairs(self.norm, norms.arrays_of(a), u, norms.arrays_of(b), v, out)
         else:
-            norms.dense_pairs(self.norm, *materialized(a, u), *materialized(b, v), out)
+            is_wide = isinstance(self.norm, L2) and a.shape[1] >= WIDE_COLUMNS
+            measure: Any = norms.wide_pairs if is_wide else norms.dense_pairs
+            measure(self.norm, *materialized(a, u), *materialized(b, v), out)
         return out
 
     def block(self, a: Matrix, b: Matrix) -> np.ndarray:

@@ -26,6 +26,8 @@ PTH_ROOT = 4
 _ROUNDING_MARGIN = 1e-12
 """Far more than the relative rounding of `to_length` and of its inverse together, also for the highest power."""
 
+_WIDE_BLOCK = 128
+
 SparseArrays: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]
 """The `indptr`, `indices` and `data` of a scipy matrix, in their own dtypes and with sorted indices."""
 
@@ -163,6 +165,29 @@ def dense_pairs(norm: Norm, a: np.ndarray, u: np.ndarray, b: np.ndarray, v: np.n
             reduced2 = accumulate(norm, reduced2, np.float64(x2[axis]) - y2[axis])
         out[first] = to_length(norm, reduced1)
         out[second] = to_length(norm, reduced2)
+
+
+@kernel(allocates=True)
+def wide_pairs(norm: L2, a: np.ndarray, u: np.ndarray, b: np.ndarray, v: np.ndarray, out: np.ndarray) -> None:
+    """As `dense_pairs`, with the same bits, for long rows. Squaring is vector code, and then four sums run together."""
+    squares = np.empty((4, _WIDE_BLOCK))
+    for first in range(0, len(u), 4):
+        sum0 = sum1 = sum2 = sum3 = 0.0
+        for start in range(0, a.shape[1], _WIDE_BLOCK):
+            size = min(_WIDE_BLOCK, a.shape[1] - start)
+            for line in range(4):
+                pair = min(first + line, len(u) - 1)
+                for axis in range(size):
+                    column = index(start + axis)
+                    gap = np.float64(a[index(u[pair]), column]) - b[index(v[pair]), column]
+                    squares[line, axis] = gap * gap
+            for axis in range(size):
+                sum0 += squares[0, axis]
+                sum1 += squares[1, axis]
+                sum2 += squares[2, axis]
+                sum3 += squares[3, axis]
+        for line, reduced in enumerate((sum0, sum1, sum2, sum3)):
+            out[min(first + line, len(u) - 1)] = to_length(norm, reduced)
 
 
 @kernel

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from graphmanifold._runtime.jit import kernel
 from graphmanifold._runtime.threads import run_chunks, run_each
+from graphmanifold._search.subspace.scan import HOME
 
 _SAMPLE_PER_CELL = 24
 _ITERATIONS = 6
@@ -39,13 +40,18 @@ class Cells:
         """The cell that each query is in."""
         return _nearest(queries, self.centroids)
 
+    def of_rows(self) -> np.ndarray:
+        """The cell of each row."""
+        cells = np.empty(len(self.order), np.int32)
+        cells[self.order] = np.repeat(np.arange(len(self)), np.diff(self.offsets))
+        return cells
+
     def distances(self, queries: np.ndarray) -> np.ndarray:
-        """For each query and cell, a bound on the distance to its members. That of the query's own cell is −1."""
-        out = np.empty((len(queries), len(self)))
-        _bound_cells(
-            queries.astype(np.float64) @ self._columns, self._halves, self._margins, self._inverse_separations, out
-        )
-        return out
+        """For each cell and query, a bound on the distance to the cell's members. The query's own cell has `HOME`."""
+        products = queries.astype(np.float64) @ self._columns
+        out = np.empty(products.shape, np.float32)
+        _bound_cells(products, self._halves, self._margins, self._inverse_separations, out)
+        return out.T.copy()
 
     def _margins_of(self, points: np.ndarray, cell: int) -> np.ndarray:
         """For each other centroid, the most that a member's score for its own cell exceeds its score for that one."""
@@ -107,4 +113,4 @@ def _bound_cells(
         for cell in range(len(halves)):
             excess = halves[cell] - products[query, cell] - least - margins[home, cell]
             out[query, cell] = max(excess * inverse_separations[home, cell], 0.0)
-        out[query, home] = -1.0
+        out[query, home] = HOME

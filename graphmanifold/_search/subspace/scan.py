@@ -1,25 +1,38 @@
-"""The kernels that take a batch of queries through the cells, with ever tighter and dearer bounds.
+"""The kernels that take a batch of queries through the cells. All distances here are scaled as the projection's are.
 
-A query visits a cell only if the cell's bound is within its *reach*. One matrix product then bounds the head of every
-member. Those that pass are bounded by their tail too, and the rest are *estimated*: their squared distance is summed
-over all columns, in any order. All distances here are scaled as the projection's are.
+A query visits a cell only if the cell's bound is within its *reach*. One matrix product then compares the heads of all
+the cell's visitors with those of its members. What follows depends on the step:
 
-The invariant: a pair is passed over only if its true squared distance is at least the query's limit at that time.
+- To *rank*, a second product adds the tails, and each query keeps the members that are nearest in the subspace.
+- To *verify*, the members whose head is within reach are bounded by their tail too, and those that still are get an
+  *estimate*: their squared distance, summed over all columns in any order. Each query keeps its lowest estimates.
+- To *collect*, the same pairs are all kept.
+
+The invariant of the last two: a pair is passed over only if its true square is at least the query's limit at that time.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from graphmanifold._core.order import insert, precedes
-from graphmanifold._runtime.heap import pop, push
+from graphmanifold._core.order import NO_NEIGHBOR, insert, precedes
 from graphmanifold._runtime.jit import index, int64, kernel
+from graphmanifold._runtime.simd import prefetch
 from graphmanifold._search.lists import Exclusions, NeighborLists, is_allowed
 
-BLOCK = 512
+RANK, VERIFY, COLLECT = range(3)
+
+HOME = -1.0
+"""The bound of a query's own cell, and the greed at which it visits no other."""
+
+COUNTS = np.dtype([(name, np.int64) for name in ("ranked", "heads", "tails", "estimates", "pairs")])
+"""The pairs that each step has taken."""
+
+_BLOCK = 512
 """The most members of a cell that one product takes, which keeps it in the cache."""
 _LARGEST_ESTIMATE = 2.0**120
 """A sum that overflows float32 is at least this."""
+_NO_REACH = -2.0
 
 
 class Members(NamedTuple):
@@ -29,236 +42,280 @@ class Members(NamedTuple):
     offsets: np.ndarray
     centroids: np.ndarray
     head: np.ndarray
-    """Less the centroid of the cell, so that the rounding of a product is small beside the distances in the cell."""
+    centered: np.ndarray
+    """The head less the centroid of its cell, so that the rounding of a product is small beside the cell's size."""
     halves: np.ndarray
-    """Half the squared norm of `head`, shrunk by that rounding."""
+    """Half the squared norm of `centered`, times `shrink`."""
     tail: np.ndarray
+    tail_halves: np.ndarray
     full: np.ndarray
     """All columns, in the order of the rows."""
     scale: float
     """In the dtype of `full`."""
     shrink: float
+    """Takes more from a bound than the rounding of its product can add."""
     stretch: float
-    """Rounding can lengthen a distance by this factor."""
+    """Rounding can lengthen a distance in the subspace by this factor."""
 
 
 class Batch(NamedTuple):
-    """Some queries."""
+    """Some queries, and the points that each passes over."""
 
     queries: np.ndarray
-    """Their numbers, by which `full`, the lists and the exclusions know them."""
+    """Their rows in `full`."""
     head: np.ndarray
     tail: np.ndarray
     errors: np.ndarray
     full: np.ndarray
     cell_distances: np.ndarray
-    """(cells, queries)."""
+    """(cells, queries). NaN marks a cell that is not to be visited."""
+    exclusions: Exclusions
 
 
 class Results(NamedTuple):
-    """A search for the nearest keeps the lowest estimates in `lists`. A range search leaves those as they are."""
+    """What a step fills in. Each array has a line for each query of the batch."""
 
+    step: int
     lists: NeighborLists
-    """The last estimate of each list is the query's limit."""
-    is_range: bool
+    """Squared distances in the subspace, or estimates. The last of each list is the query's limit."""
+    known: np.ndarray
+    """To verify: the rows that have been estimated already."""
     last_rows: np.ndarray
-    """In a range search, the highest row that each query wants."""
+    """To collect: the highest row that each query wants."""
     pairs: np.ndarray
-    """In a range search, room for the query and the row of each pair. Those that do not fit are only counted."""
+    """To collect: room for the query and the row of each pair. Those that do not fit are only counted."""
     counts: np.ndarray
     """One record of `COUNTS`."""
 
 
-COUNTS = np.dtype([("heads", np.int64), ("tails", np.int64), ("estimates", np.int64), ("pairs", np.int64)])
-"""The pairs that reached each step."""
-
-
 class _Scratch(NamedTuple):
+    reaches: np.ndarray
+    is_visitor: np.ndarray
     visitors: np.ndarray
     head: np.ndarray
+    tail: np.ndarray
     halves: np.ndarray
+    bounds: np.ndarray
     flags: np.ndarray
     hits: np.ndarray
-    heap_bounds: np.ndarray
-    heap_members: np.ndarray
-    reaches: np.ndarray
 
 
 @kernel(inline=True, reorder_sums=True)
-def _squared_distance(a: np.ndarray, b: np.ndarray, scale: float) -> float:
+def _squared_distance(a: np.ndarray, i: int, b: np.ndarray, j: int, scale: float) -> float:
     total = scale - scale
-    for axis in range(len(a)):
-        gap = (a[axis] - b[axis]) * scale
+    for axis in range(a.shape[1]):
+        gap = (a[index(i), axis] - b[index(j), axis]) * scale
         total += gap * gap
     return total
 
 
 @kernel(inline=True)
 def _reach(members: Members, batch: Batch, i: int, limit: float) -> float:
-    """The furthest that a pair within the limit can seem in the subspace. Nothing can be nearer than a limit of zero."""
-    return np.sqrt(limit) * members.stretch + batch.errors[i] if limit > 0 else -2.0
+    """The furthest that a pair within the limit can seem in the subspace. Nothing is nearer than a limit of zero."""
+    return np.sqrt(limit) * members.stretch + batch.errors[i] if limit > 0 else _NO_REACH
+
+
+@kernel(inline=True)
+def _list_flagged(flags: np.ndarray, size: int, found: np.ndarray) -> int:
+    """List the positions of the first `size` flags that are set. Few are, so they are read 8 at a time."""
+    packed = flags.view(np.uint64)
+    for position in range(size, (size + 7) & -8):
+        flags[position] = False
+    count = 0
+    for pack in range((size + 7) >> 3):
+        if packed[pack]:
+            for position in range(8 * pack, 8 * pack + 8):
+                found[index(count)] = position
+                count += int64(flags[index(position)])
+    return count
 
 
 @kernel(allocates=True)
-def visit_cells(
-    members: Members,
-    batch: Batch,
-    exclusions: Exclusions,
-    cell_labels: np.ndarray,
-    rounds: np.ndarray,
-    greed: float,
-    results: Results,
-) -> None:
-    """In round r, query i visits the cells whose distance is above `rounds[r, i]` and at most `rounds[r + 1, i]`.
-
-    A cell is visited if its distance is within `greed` times the reach, so a greed below 1 stops the search early.
-    """
+def visit_cells(members: Members, batch: Batch, greeds: np.ndarray, results: Results) -> None:
+    """For each greed in turn, the queries visit the cells that are within that share of their reach, each once."""
     size = len(batch.queries)
     scratch = _Scratch(
-        visitors=np.empty(size + 1, np.int32),
+        reaches=np.empty(size, np.float32),
+        is_visitor=np.empty((size + 7) & -8, np.uint8),
+        visitors=np.empty(size + 9, np.int32),
         head=np.empty((size, batch.head.shape[1]), np.float32),
+        tail=np.empty((size, batch.tail.shape[1]), np.float32),
         halves=np.empty(size, np.float32),
-        flags=np.empty(BLOCK, np.uint8),
-        hits=np.empty(BLOCK + 1, np.int32),
-        heap_bounds=np.empty(BLOCK),
-        heap_members=np.empty(BLOCK, np.int32),
-        reaches=np.empty(size),
+        bounds=np.empty(_BLOCK + 1, np.float32),
+        flags=np.empty(_BLOCK, np.uint8),
+        hits=np.empty(_BLOCK + 1, np.int32),
     )
-    products = np.empty(size * BLOCK, np.float32)
+    room = np.empty((2, size * _BLOCK), np.float32)
+    has_tails = results.step == RANK and batch.tail.shape[1] > 0
     for i in range(size):
-        scratch.reaches[i] = _reach(members, batch, i, results.lists.lengths[batch.queries[i], -1])
-    for turn in range(len(rounds) - 1):
-        for cell in range(len(cell_labels)):
-            count = _gather(members, batch, exclusions, cell, cell_labels[cell], rounds[turn:], greed, scratch)
-            for start in range(members.offsets[cell], members.offsets[cell + 1] if count else 0, BLOCK):
-                stop = min(start + BLOCK, members.offsets[cell + 1])
-                block = products[: count * (stop - start)].reshape(count, stop - start)
-                np.dot(scratch.head[:count], members.head[start:stop].T, block)
-                _scan_block(members, batch, exclusions, start, block, scratch, results)
+        scratch.reaches[i] = _reach(members, batch, i, results.lists.lengths[i, -1])
+    for greed in greeds:
+        for cell in range(len(members.centroids)):
+            count = _gather(members, batch, cell, np.float32(greed), has_tails, scratch)
+            if not count:
+                continue
+            for start in range(members.offsets[cell], members.offsets[cell + 1], _BLOCK):
+                stop = min(start + _BLOCK, members.offsets[cell + 1])
+                heads = room[0][: count * (stop - start)].reshape(count, stop - start)
+                tails = room[1][: count * (stop - start)].reshape(count, stop - start)
+                np.dot(scratch.head[:count], members.centered[start:stop].T, heads)
+                if has_tails:
+                    np.dot(scratch.tail[:count], members.tail[start:stop].T, tails)
+                if results.step == RANK:
+                    _rank(members, batch, start, heads, tails, scratch, results)
+                else:
+                    _verify(members, batch, start, heads, scratch, results)
 
 
 @kernel(reorder_sums=True)
-def _gather(
-    members: Members,
-    batch: Batch,
-    exclusions: Exclusions,
-    cell: int,
-    label: int,
-    rounds: np.ndarray,
-    greed: float,
-    scratch: _Scratch,
-) -> int:
-    """List the queries that visit a cell in this round, with their heads less its centroid. Return their number."""
-    count = 0
-    for i in range(len(batch.queries)):
-        distance = batch.cell_distances[cell, i]
-        is_due = (rounds[0, i] < distance) & (distance <= rounds[1, i])
-        scratch.visitors[index(count)] = i
-        count += int64(is_due & (distance <= greed * scratch.reaches[i]) & (exclusions.own[batch.queries[i]] != label))
+def _gather(members: Members, batch: Batch, cell: int, greed: float, has_tails: bool, scratch: _Scratch) -> int:
+    """List the queries that visit a cell now, with their heads less its centroid. Return their number."""
+    distances = batch.cell_distances[cell]
+    for i in range(len(distances)):
+        scratch.is_visitor[i] = distances[i] <= (greed if greed == HOME else greed * scratch.reaches[i])
+    count = _list_flagged(scratch.is_visitor, len(distances), scratch.visitors)
     for visitor in range(count):
-        i = scratch.visitors[visitor]
+        i = index(scratch.visitors[visitor])
+        distances[i] = np.nan
         square = np.float32(0)
         for axis in range(batch.head.shape[1]):
-            x = batch.head[i, axis] - members.centroids[cell, axis]
+            x = batch.head[i, axis] - members.centroids[index(cell), axis]
             scratch.head[visitor, axis] = x
+            square += x * x
+        for axis in range(batch.tail.shape[1] if has_tails else 0):
+            x = batch.tail[i, axis]
+            scratch.tail[visitor, axis] = x
             square += x * x
         scratch.halves[visitor] = square * members.shrink / 2
     return count
 
 
 @kernel
-def _scan_block(
+def _rank(
     members: Members,
     batch: Batch,
-    exclusions: Exclusions,
     first: int,
-    products: np.ndarray,
+    heads: np.ndarray,
+    tails: np.ndarray,
     scratch: _Scratch,
     results: Results,
 ) -> None:
-    """Take each visitor through the members from `first` on. The lowest bounds go first, as they shorten the reach most."""
-    counts = results.counts[0]
-    counts.heads += products.size
-    halves = members.halves[first : first + products.shape[1]]
-    for visitor in range(len(products)):
+    """Offer the members from `first` on to each visitor, by their distances in the subspace."""
+    results.counts[0].ranked += heads.size
+    size = heads.shape[1]
+    halves = members.halves[first:]
+    tail_halves = members.tail_halves[first:]
+    squares = scratch.bounds
+    for visitor in range(len(heads)):
         i = scratch.visitors[visitor]
-        query = batch.queries[i]
+        rows = results.lists.rows[i]
+        lowest = results.lists.lengths[i]
+        own_half = scratch.halves[visitor]
+        for j in range(size):
+            half = own_half + halves[j] - heads[visitor, j]
+            if members.tail.shape[1]:
+                half += tail_halves[j] - tails[visitor, j]
+            squares[j] = max(half + half, np.float32(0))
+        limit = np.float32(lowest[-1])
+        for j in range(size):
+            scratch.flags[j] = squares[j] < limit
+        for hit in range(_list_flagged(scratch.flags, size, scratch.hits)):
+            j = index(scratch.hits[hit])
+            row = members.rows[index(first + j)]
+            if squares[j] < lowest[-1] and is_allowed(batch.exclusions, i, row):
+                insert(rows, lowest, row, squares[j])
+        scratch.reaches[i] = _reach(members, batch, i, lowest[-1])
+
+
+@kernel
+def _verify(members: Members, batch: Batch, first: int, heads: np.ndarray, scratch: _Scratch, results: Results) -> None:
+    """Take each visitor through the members from `first` on, with ever tighter and dearer bounds."""
+    counts = results.counts[0]
+    counts.heads += heads.size
+    size = heads.shape[1]
+    halves = members.halves[first:]
+    for visitor in range(len(heads)):
+        i = scratch.visitors[visitor]
         reach = scratch.reaches[i]
         if reach < 0:
             continue
         own_half = scratch.halves[visitor]
-        heap_size = 0
-        for hit in range(_find_hits(products[visitor], halves, own_half, np.float32(reach * reach / 2), scratch)):
+        limit = reach * reach
+        for j in range(size):
+            scratch.flags[j] = own_half + halves[j] - heads[visitor, j] <= limit * np.float32(0.5)
+        n_hits = _list_flagged(scratch.flags, size, scratch.hits)
+        counts.tails += n_hits
+        n_left = 0
+        for hit in range(n_hits):  # with no branch, so that the sums overlap
             j = scratch.hits[hit]
-            member = first + j
-            row = members.rows[member]
-            if row <= results.last_rows[query] and is_allowed(exclusions, query, row):
-                counts.tails += 1
-                bound = 2 * (own_half + halves[j] - products[visitor, j])
-                bound += _squared_distance(batch.tail[i], members.tail[member], np.float32(1))
-                if bound <= reach * reach:
-                    heap_size = push(scratch.heap_bounds, scratch.heap_members, heap_size, bound, member)
-        while heap_size and reach >= 0 and scratch.heap_bounds[0] <= reach * reach:
-            counts.estimates += 1
-            _estimate(members, batch, query, members.rows[scratch.heap_members[0]], results)
-            heap_size = pop(scratch.heap_bounds, scratch.heap_members, heap_size)
-            reach = _reach(members, batch, i, results.lists.lengths[query, -1])
-        scratch.reaches[i] = reach
+            bound = 2 * (own_half + halves[index(j)] - heads[visitor, index(j)])
+            bound += _squared_distance(batch.tail, i, members.tail, first + j, np.float32(1))
+            scratch.hits[index(n_left)] = members.rows[index(first + j)]
+            n_left += int64(bound <= limit)
+        for hit in range(n_left):
+            row = scratch.hits[hit]
+            if row <= results.last_rows[i] and _is_new(results.known, i, row) and is_allowed(batch.exclusions, i, row):
+                counts.estimates += 1
+                _keep(_estimate(members, batch, i, row), i, row, results)
+        if n_left:
+            scratch.reaches[i] = _reach(members, batch, i, results.lists.lengths[i, -1])
 
 
 @kernel(inline=True)
-def _find_hits(products: np.ndarray, halves: np.ndarray, own_half: float, limit: float, scratch: _Scratch) -> int:
-    """List the members whose head is within the limit. Few are, so a vector loop flags them, and 16 are read at once."""
-    flags = scratch.flags
-    n_packs = (len(products) + 15) // 16
-    packed = flags.view(np.uint64)
-    packed[2 * n_packs - 2] = packed[2 * n_packs - 1] = 0
-    for j in range(len(products)):
-        flags[j] = own_half + halves[j] - products[j] <= limit
-    count = 0
-    for pack in range(n_packs):
-        if packed[2 * pack] | packed[2 * pack + 1]:
-            for j in range(16 * pack, 16 * pack + 16):
-                scratch.hits[index(count)] = j
-                count += int64(flags[index(j)])
-    return count
+def _is_new(known: np.ndarray, i: int, row: int) -> bool:
+    matches = 0
+    for place in range(known.shape[1]):
+        matches += int64(known[index(i), place] == row)
+    return matches == 0
 
 
 @kernel(inline=True)
-def _estimate(members: Members, batch: Batch, query: int, row: int, results: Results) -> None:
-    """Sum over all columns, and keep the pair if it is within the limit."""
-    estimate = min(_squared_distance(batch.full[query], members.full[row], members.scale), _LARGEST_ESTIMATE)
-    rows = results.lists.rows[query]
-    estimates = results.lists.lengths[query]
+def _estimate(members: Members, batch: Batch, i: int, row: int) -> float:
+    return min(_squared_distance(batch.full, batch.queries[i], members.full, row, members.scale), _LARGEST_ESTIMATE)
+
+
+@kernel(inline=True)
+def _keep(estimate: float, i: int, row: int, results: Results) -> None:
+    """Keep a pair whose estimate is within the limit."""
+    rows = results.lists.rows[i]
+    estimates = results.lists.lengths[i]
     if not precedes(estimate, row, estimates[-1], rows[-1]):
         return
-    if not results.is_range:
+    if results.step == VERIFY:
         insert(rows, estimates, row, estimate)
         return
     counts = results.counts[0]
     if counts.pairs < len(results.pairs):
-        results.pairs[counts.pairs, 0] = query
+        results.pairs[counts.pairs, 0] = i
         results.pairs[counts.pairs, 1] = row
     counts.pairs += 1
 
 
-@kernel(allocates=True)
-def reached_members(
-    members: Members, batch: Batch, i: int, limits: np.ndarray, first_cell: int, stop_cell: int
-) -> np.ndarray:
-    """The reverse search: the rows in some cells that may have query i within their own limit."""
-    found = np.empty(members.offsets[stop_cell] - members.offsets[first_cell], np.int32)
-    count = 0
-    for cell in range(first_cell, stop_cell):
-        head = batch.head[i] - members.centroids[cell]
-        for member in range(members.offsets[cell], members.offsets[cell + 1]):
-            row = members.rows[member]
-            reach = _reach(members, batch, i, limits[row])
-            if batch.cell_distances[cell, i] > reach:
-                continue
-            bound = _squared_distance(head, members.head[member], np.float32(1))
-            if bound <= reach * reach:
-                bound += _squared_distance(batch.tail[i], members.tail[member], np.float32(1))
-                found[count] = row
-                count += int64(bound <= reach * reach)
-    return found[:count]
+@kernel
+def estimate_known(members: Members, batch: Batch, results: Results) -> None:
+    """Start the lists of a verification from the rows that were ranked."""
+    known = results.known
+    for i in range(len(known)):
+        for place in range(known.shape[1]):
+            row = known[i, place]
+            if row == NO_NEIGHBOR:
+                break
+            prefetch(members.full, int64(known[i, min(place + 1, known.shape[1] - 1)]) * members.full.shape[1])
+            results.counts[0].estimates += 1
+            _keep(_estimate(members, batch, i, row), i, row, results)
+
+
+@kernel
+def mark_reached(members: Members, batch: Batch, limits: np.ndarray, is_reached: np.ndarray) -> None:
+    """The reverse search: for each query, mark the rows that may have it within their own limit."""
+    for i in range(len(batch.queries)):
+        for cell in range(len(members.centroids)):
+            for member in range(members.offsets[cell], members.offsets[cell + 1]):
+                row = members.rows[member]
+                reach = _reach(members, batch, i, limits[row])
+                if batch.cell_distances[cell, i] > reach:
+                    continue
+                bound = _squared_distance(batch.head, i, members.head, member, np.float32(1))
+                if bound <= reach * reach:
+                    bound += _squared_distance(batch.tail, i, members.tail, member, np.float32(1))
+                    is_reached[i, row] = bound <= reach * reach
