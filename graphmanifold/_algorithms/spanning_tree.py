@@ -5,7 +5,8 @@ all edges for that. Here each point *offers* the first entry of its list of near
 component. When that list is spent, its last length still bounds from below what the point could offer, and the point
 searches again only if that could beat its component's best offer. On most data few points ever do.
 
-Pairs are ordered by (length, smaller row, larger row), so the forest is unique, and the offers close no cycle.
+Pairs are ordered by (length, smaller row, larger row), so the forest is unique, and the offers close no cycle. The
+points remember their tree. It holds every edge that joins given components, so those need no search either.
 """
 
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 from graphmanifold._algorithms.union_find import find_root, number_roots
 from graphmanifold._core.difference import Edges
@@ -20,9 +22,12 @@ from graphmanifold._core.order import NO_NEIGHBOR, pair_precedes
 from graphmanifold._runtime.jit import index, kernel
 from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search import NeighborLists, Points
-from graphmanifold._search.lists import Exclusions, empty_lists, excluding, is_allowed
+from graphmanifold._search.lists import Exclusions, excluding, is_allowed
 
 _NO_POINT = -1
+
+_FIRST_NEIGHBORS = 8
+"""The nearest points from which the search starts if none are known. They change only its speed."""
 
 _SPARE_ON_TREE = 2
 _SPARE_ON_SCAN = 8
@@ -70,15 +75,55 @@ def spanning_forest(
     points
         If their search is approximate, the forest still spans them, but need not be minimal.
     nearest
-        The points' nearest neighbours, if they are at hand.
+        The points' nearest neighbours, if more are at hand than the points remember.
     labels
         The component of each point, if some are joined already. They are numbered from 0 without gaps.
     without
         The pairs that may not be used, as a symmetric matrix with sorted indices.
     """
+    found = points._found
+    may_use_tree = points.is_exact and without is None
+    if may_use_tree and found.tree is not None:
+        return _copy_of(found.tree) if labels is None else _joining(found.tree, labels)
+    if nearest is None:
+        known = found.width if points.is_exact else 0
+        nearest = points._shared_nearest(known or (_FIRST_NEIGHBORS if labels is None else 0))
+    if labels is not None:
+        return _lightest_first(_boruvka(points, nearest, labels.astype(np.int32), without))
+    forest = _boruvka(points, nearest, np.arange(len(points), dtype=np.int32), without)
+    if may_use_tree:
+        found.tree = _copy_of(forest)
+    return forest
+
+
+def _copy_of(edges: Edges) -> Edges:
+    return Edges(*(column.copy() for column in edges))
+
+
+def _lightest_first(edges: Edges) -> Edges:
+    """Some edges in the order of pairs, each with its smaller end first."""
+    u, v = np.minimum(edges.u, edges.v), np.maximum(edges.u, edges.v)
+    order = np.lexsort((v, u, edges.lengths))
+    return Edges(u[order], v[order], edges.lengths[order])
+
+
+def _joining(tree: Edges, labels: np.ndarray) -> Edges:
+    """The edges of the minimum spanning tree that Kruskal's method takes when it starts from some components."""
+    is_crossing = labels[tree.u] != labels[tree.v]
+    crossing = _lightest_first(Edges(*(column[is_crossing] for column in tree)))
+    count = int(labels.max(initial=0)) + 1
+    a, b = labels[crossing.u].astype(np.int64), labels[crossing.v].astype(np.int64)
+    _, lightest = np.unique(np.minimum(a, b) * count + np.maximum(a, b), return_index=True)
+    ends = a[lightest].astype(np.int32), b[lightest].astype(np.int32)
+    ranks = sparse.csr_array((lightest + 1.0, ends), shape=(count, count))  # from 1, since scipy drops zeros
+    taken = np.sort(minimum_spanning_tree(ranks).data).astype(np.int64) - 1
+    return Edges(*(column[taken] for column in crossing))
+
+
+def _boruvka(points: Points, nearest: NeighborLists, components: np.ndarray, without: sparse.csr_array | None) -> Edges:
+    """Merge the components, in place, until one is left or no pair is."""
     n = len(points)
-    components = np.arange(n, dtype=np.int32) if labels is None else labels.astype(np.int32)
-    search = _OfferSearch(points, empty_lists(n, 0) if nearest is None else nearest, components, without)
+    search = _OfferSearch(points, nearest, components, without)
     forest = Edges(np.empty(n, np.int32), np.empty(n, np.int32), np.empty(n))
     n_edges = 0
     sizes = np.bincount(components)

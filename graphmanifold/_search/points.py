@@ -1,7 +1,7 @@
 """`Points`: what a builder is given."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,12 +10,14 @@ from graphmanifold._core.arcs import Arcs
 from graphmanifold._core.csr import read_only
 from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.tables import Table, read_table
+from graphmanifold._core.order import NO_NEIGHBOR
 from graphmanifold._runtime.fork import cached_property
 from graphmanifold._runtime.memory import require_memory
 from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search.arguments import check_k, check_labels, check_pairs, check_radii, check_rows, check_selection
 from graphmanifold._search.copies import first_equal_rows
-from graphmanifold._search.lists import OUTSIDE, NeighborLists, empty_lists, excluding
+from graphmanifold._search.found import Found, first, lists_among, lists_within, tree_among
+from graphmanifold._search.lists import DELETED, OUTSIDE, NeighborLists, empty_lists, excluding
 from graphmanifold._search.methods import Search, choose_search
 from graphmanifold._search.metric_names import make_metric
 from graphmanifold._search.metrics import Coordinates, Metric, Minkowski
@@ -61,6 +63,17 @@ _documented = shared_docs(
     """,
 )
 
+_LEAST_SECOND_WIDTH = 32
+"""Without a kd-tree, wide lists cost little more than narrow ones. So a second search finds at least this many
+neighbours, and twice those that were asked for, which spares a third."""
+
+
+class _Source(NamedTuple):
+    """The points from which others were taken, and the rising rows that those have there."""
+
+    points: "Points"
+    rows: np.ndarray
+
 
 @_documented
 class Points:
@@ -69,7 +82,7 @@ class Points:
     This is what the methods of a `Builder` are given. A point is named by its row, from 0 to ``len(points) - 1``.
     Every search lists neighbours by length and then by row, and every length is the one that `lengths` gives. So the
     result does not depend on the number of threads, or on the method: a kd-tree [1]_ in low dimension, and otherwise
-    all pairs.
+    all pairs. The points remember their widest lists of neighbours, so a second call of `nearest` seldom searches.
 
     Parameters
     ----------
@@ -117,6 +130,8 @@ class Points:
     is_exact = True
     _dask_values: np.ndarray | None = None
     """The values of the points, if they came in a Dask array."""
+    _source: _Source | None = None
+    """Set if these are most of some other points, whose lists and index then serve these too."""
 
     def __init__(self, X: Any, metric: Any = "euclidean", metric_params: Mapping[str, Any] | None = None) -> None:
         measure = make_metric(metric, metric_params or {})
@@ -176,7 +191,7 @@ class Points:
     @property
     def has_tree(self) -> bool:
         """Whether searches run on a tree, where a small radius saves work."""
-        return len(self) > 0 and self._search.has_tree
+        return len(self) > 0 and self._searcher._search.has_tree
 
     @property
     def order(self) -> np.ndarray:
@@ -206,7 +221,11 @@ class Points:
         >>> points.take([3, 0]).lengths(0, 1).item()
         7.0
         """
-        return Points._from_coordinates(self.coordinates[check_selection(rows, len(self))], self.metric)
+        rows = check_selection(rows, len(self))
+        taken = Points._from_coordinates(self.coordinates[rows], self.metric)
+        if self.is_exact and 2 * len(rows) > len(self) and (rows[1:] > rows[:-1]).all():
+            taken._source = _Source(self, rows.copy())
+        return taken
 
     @_documented
     def as_queries(self, X: Any) -> "Points":
@@ -362,10 +381,9 @@ class Points:
         >>> points.nearest(2).rows.tolist()
         [[1, 2], [0, 2], [1, 0], [2, 1]]
         """
-        n = len(self)
-        k = min(check_k(k, n), max(n - 1, 0))
-        _require_lists(n, k)
-        return self._search.all_nearest(k) if k else empty_lists(n, 0)
+        lists = self._shared_nearest(k)
+        is_kept = lists.rows.shape[1] <= max(self._found.most_kept, self._found.width)
+        return NeighborLists(lists.rows.copy(), lists.lengths.copy()) if is_kept else lists
 
     @_documented
     def nearest_to(self, queries: "Points", k: int, radius: Any = np.inf) -> NeighborLists:
@@ -440,17 +458,15 @@ class Points:
         n = len(self)
         rows = check_selection(rows, n)
         k = check_k(k, n)
-        is_grouped = labels is not None
-        labels = check_labels(labels, n) if is_grouped else self._rows
+        if labels is not None:
+            labels = check_labels(labels, n)
         if without is not None:
             without = check_pairs(without, n)
         _require_lists(len(rows), k)
-        lists = empty_lists(len(rows), k, check_radii(radius, len(rows)))
-        if lists.rows.size:
-            exclusions = excluding(labels, labels[rows], without, rows)
-            order = np.argsort(self._places[rows]).astype(np.int32)
-            self._search.nearest(self.coordinates[rows], exclusions, lists, order, is_grouped)
-        return lists
+        radii = check_radii(radius, len(rows))
+        if labels is None and without is None and k <= self._found.width:
+            return lists_within(self._found.lists, rows, k, radii)
+        return self._search_others(rows, k, radii, labels, without)
 
     @_documented
     def within(self, radius: Any) -> Arcs:
@@ -530,6 +546,65 @@ class Points:
         """
         return self._originals.copy()
 
+    def _shared_nearest(self, k: int, is_held: bool = False) -> NeighborLists:
+        """As `nearest` but without a copy, for a caller that will not write. `is_held` says that it keeps the lists."""
+        if not self.is_exact:
+            return self.nearest(k)
+        n = len(self)
+        k = min(check_k(k, n), max(n - 1, 0))
+        _require_lists(n, k)
+        lists = self._found.lists
+        if k > lists.rows.shape[1]:
+            lists = self._find_nearest(k)
+            self._found.keep(lists, is_held)
+        return first(lists, k)
+
+    def _find_nearest(self, k: int) -> NeighborLists:
+        """Lists of at least k neighbours, which is more than are known."""
+        source = self._source
+        if source is not None and k <= source.points._found.width:
+            lists = lists_among(source.points._found.lists, source.rows, k)
+            short = np.flatnonzero(lists.rows[:, -1] == NO_NEIGHBOR).astype(np.int32)
+            lists.rows[short], lists.lengths[short] = self._search_others(short, k, np.full(len(short), np.inf))
+            return lists
+        if self._found.width and not self.has_tree:
+            wider = min(max(2 * k, _LEAST_SECOND_WIDTH), self._found.most_kept, len(self) - 1)
+            k = max(k, wider)
+        return self._search.all_nearest(k)
+
+    def _search_others(
+        self,
+        rows: np.ndarray,
+        k: int,
+        radii: np.ndarray,
+        labels: np.ndarray | None = None,
+        without: sparse.csr_array | None = None,
+    ) -> NeighborLists:
+        """The search of `nearest_other`, with arguments that have been checked."""
+        lists = empty_lists(len(rows), k, radii)
+        if not lists.rows.size:
+            return lists
+        is_grouped = labels is not None
+        labels = self._rows if labels is None else labels
+        if self._source is not None and self._searcher is not self and without is None:
+            source, source_rows = self._source
+            source_labels = np.full(len(source), DELETED, np.int32)
+            source_labels[source_rows] = labels
+            lists = source._search_others(source_rows[rows], k, radii, source_labels)
+            is_found = lists.rows != NO_NEIGHBOR
+            lists.rows[is_found] = np.searchsorted(source_rows, lists.rows[is_found])
+            return lists
+        exclusions = excluding(labels, labels[rows], without, rows)
+        order = np.argsort(self._places[rows]).astype(np.int32)
+        self._search.nearest(self.coordinates[rows], exclusions, lists, order, is_grouped)
+        return lists
+
+    @property
+    def _searcher(self) -> "Points":
+        """These points or their source, whichever has the index to use. A kd-tree is cheap, and is made anew."""
+        source = self if self._source is None else self._source.points
+        return source if "_search" in vars(source) and not source._search.has_tree else self
+
     def _comparable(self, queries: Any) -> "Points":
         """The queries in the form of these points, dense or sparse. Raise if no length between them is defined."""
         if not isinstance(queries, Points):
@@ -548,16 +623,23 @@ class Points:
         return Points._from_coordinates(sparse.csr_array(np.asarray(coordinates, np.float64)), self.metric)
 
     @cached_property
+    def _found(self) -> Found:
+        found = Found(len(self), getattr(self.coordinates, "nbytes", 0))
+        if self._source is not None and self._source.points._found.tree is not None:
+            found.tree = tree_among(self._source.points._found.tree, self._source.rows)
+        return found
+
+    @cached_property
     def _originals(self) -> np.ndarray:
         if isinstance(self.metric, Minkowski):
             return first_equal_rows(self.coordinates)
-        nearest = Arcs.from_lists(*self.nearest(1))
+        nearest = Arcs.from_lists(*self._shared_nearest(1))
         to_copies = nearest.where(nearest.lengths == 0)
-        first = self._rows.copy()
-        first[to_copies.sources] = np.minimum(to_copies.sources, to_copies.targets)
-        while not np.array_equal(first, first[first]):  # under rounding, a copy's copy need not be a copy
-            first = first[first]
-        return first
+        least = self._rows.copy()
+        least[to_copies.sources] = np.minimum(to_copies.sources, to_copies.targets)
+        while not np.array_equal(least, least[least]):  # under rounding, a copy's copy need not be a copy
+            least = least[least]
+        return least
 
     @cached_property
     def _rows(self) -> np.ndarray:

@@ -168,6 +168,9 @@ class Builder(ABC):
         """
         return attach_beside_nearest(points, arcs, queries)
 
+    def _share_lists(self, points: Points, arcs: Arcs) -> None:  # noqa: B027
+        """Tell new `Points` what the arcs of this builder on them show of their neighbours. By default, nothing."""
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Get the parameters, as of a scikit-learn estimator.
 

@@ -14,9 +14,6 @@ from graphmanifold._search.dynamic import DynamicPoints
 from graphmanifold.builders._updating import DynamicGraph, Updater
 from graphmanifold.builders.base import Builder, builder_docs, built_in
 
-_TREE_NEIGHBORS = 8
-"""The nearest points from which the search for the spanning tree starts. They change only its speed."""
-
 
 class EpsilonUpdater(Updater):
     """A point's coming or going changes only its own edges."""
@@ -89,7 +86,7 @@ class Epsilon(Builder, stored_name="Epsilon"):
         """
         if self.radius is not None:
             return self
-        tree = spanning_forest(points, points.nearest(_TREE_NEIGHBORS))
+        tree = spanning_forest(points)
         return clone(self).set_params(radius=float(tree.lengths.max(initial=0)))
 
     @builder_docs

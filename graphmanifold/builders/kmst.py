@@ -20,8 +20,10 @@ from graphmanifold.builders.base import Builder, builder_docs, built_in
 
 def disjoint_forests(points: Points, k: int) -> list[Edges]:
     """k forests, each the minimum spanning forest of the pairs that the earlier ones left; fewer if those run out."""
+    if k == 1:
+        return [spanning_forest(points)]
     # One search serves all forests. Its width changes only the speed: each forest takes about two edges of a point.
-    nearest = points.nearest(3 * k + 5)
+    nearest = points._shared_nearest(3 * k + 5)
     forests = [spanning_forest(points, nearest)]
     taken = None
     with progress("Spanning trees", k - 1) as advance:

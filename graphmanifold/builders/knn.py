@@ -9,7 +9,7 @@ from graphmanifold._costs import updates
 from graphmanifold._search import NeighborLists, Points
 from graphmanifold._search.dynamic import DynamicPoints
 from graphmanifold.builders._updating import NearestTable, RebuildNeeded, Updater
-from graphmanifold.builders.base import Builder, builder_docs, built_in
+from graphmanifold.builders.base import Builder, builder_docs, built_in, updater_of
 
 
 def mutual_arcs(arcs: Arcs) -> Arcs:
@@ -103,8 +103,14 @@ class KNN(Builder, stored_name="KNN"):
         """
         k = check_integer("k", self.k)
         mutual = check_flag("mutual", self.mutual)
-        arcs = Arcs.from_lists(*points.nearest(k))
+        arcs = Arcs.from_lists(*points._shared_nearest(k, is_held=not mutual))
         return mutual_arcs(arcs) if mutual else arcs
+
+    def _share_lists(self, points: Points, arcs: Arcs) -> None:
+        n = len(points)
+        if updater_of(self) is KNNUpdater and not self.mutual and n and (arcs.sizes == min(self.k, n - 1)).all():
+            shape = n, len(arcs) // n
+            points._found.keep(NeighborLists(arcs.targets.reshape(shape), arcs.lengths.reshape(shape)), is_held=True)
 
     @builder_docs
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:

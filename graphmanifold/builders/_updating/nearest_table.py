@@ -17,7 +17,7 @@ class NearestTable:
     def __init__(self, dynamic: DynamicPoints, k: int, known: NeighborLists | None = None) -> None:
         """`known` spares the search, if the caller has the lists already."""
         n = len(dynamic)
-        nearest = dynamic.points.nearest(k) if known is None else known
+        nearest = dynamic.points._shared_nearest(k) if known is None else known
         width = nearest.rows.shape[1]
         self.dynamic = dynamic
         self.k = k

@@ -122,7 +122,7 @@ class AdaptiveK(Builder, stored_name="AdaptiveK"):
     def _measure(self, points: Points) -> tuple[NeighborLists, np.ndarray, np.ndarray]:
         """For each point: the others in its patch, its λ, and its number of arcs."""
         k = check_integer("k", self.k)
-        nearest = points.nearest(PATCH_FACTOR * k)
+        nearest = points._shared_nearest(PATCH_FACTOR * k)
         order = points.order  # near points together, for the cache
         lambdas = np.empty(len(points))
         lambdas[order] = flatness(points, order, nearest.rows)

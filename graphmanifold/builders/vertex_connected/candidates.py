@@ -79,7 +79,7 @@ def candidate_edges(points: Points, k: int) -> Edges:
     """Pairs, in their order, among which are all the edges of the greedy k-vertex-connected graph."""
     n = len(points)
     # Without a tree each search reads all points, so wide buffers and few refills are cheaper.
-    nearest = points.nearest(3 * k + 5 if points.has_tree else 6 * k + 24)
+    nearest = points._shared_nearest(3 * k + 5 if points.has_tree else 6 * k + 24)
     widths = np.full(n, nearest.rows.shape[1])
     queue = _first_queue(nearest.rows, nearest.lengths)
     state = queue.state
