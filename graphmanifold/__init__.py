@@ -33,6 +33,7 @@ from graphmanifold.embedding import (
     Isomap,
     LaplacianEigenmaps,
     ModifiedLLE,
+    NeighborEmbedding,
 )
 from graphmanifold.graph import NeighborhoodGraph
 from graphmanifold.stores import Delta, GraphStore, LadybugStore, MemoryStore, Snapshot, SQLiteStore
@@ -66,6 +67,7 @@ __all__ = [
     "LaplacianEigenmaps",
     "MemoryStore",
     "ModifiedLLE",
+    "NeighborEmbedding",
     "NeighborhoodGraph",
     "Points",
     "Profile",

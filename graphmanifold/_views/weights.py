@@ -1,7 +1,7 @@
 """From lengths to weights, and from weights to Laplacians.
 
 The heat kernel is that of Belkin and Niyogi (2003). The local kernel is that of Zelnik-Manor and Perona (2004), with
-the root mean square of a vertex's lengths as its scale.
+the root mean square of a vertex's lengths as its scale. The fuzzy kernel is UMAP's, and is in `fuzzy`.
 """
 
 from dataclasses import dataclass
@@ -12,9 +12,10 @@ from scipy import sparse
 
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_choice, check_number
+from graphmanifold._views.fuzzy import fuzzy_memberships, fuzzy_union
 from graphmanifold.errors import InputError
 
-KERNELS = "heat", "local", "binary"
+KERNELS = "heat", "local", "fuzzy", "binary"
 NORMALIZATIONS = "unnormalized", "symmetric", "random_walk"
 
 _FLOOR_FOR_FITTED_WIDTH = 0.01
@@ -42,7 +43,7 @@ class WeightKernel:
         check_kernel(name, width)
         if width is not None:
             return cls(name, float(width), _FLOOR_FOR_GIVEN_WIDTH, None)
-        width = 1.0 if name == "binary" else _typical_square(arcs.lengths)
+        width = 1.0 if name in ("binary", "fuzzy") else _typical_square(arcs.lengths)
         scales = _local_scales(arcs, width) if name == "local" else None
         return cls(name, width, _FLOOR_FOR_FITTED_WIDTH, scales)
 
@@ -60,6 +61,8 @@ class WeightKernel:
 
     def of_edges(self, arcs: Arcs) -> sparse.csr_array:
         """The symmetric matrix of weights."""
+        if self.name == "fuzzy":
+            return fuzzy_union(self.of_attachments(arcs, arcs.n_rows))
         edges = arcs.undirected
         widths: float | np.ndarray = self.width
         if self.scales is not None:
@@ -69,6 +72,8 @@ class WeightKernel:
 
     def of_attachments(self, arcs: Arcs, n: int) -> sparse.csr_array:
         """The weights of the arcs from new points to the n fitted ones."""
+        if self.name == "fuzzy":
+            return arcs.matrix(fuzzy_memberships(arcs), n)
         widths: float | np.ndarray = self.width
         if self.scales is not None:
             widths = _local_scales(arcs, self.width)[arcs.sources] * self.scales[arcs.targets]

@@ -11,6 +11,7 @@ from graphmanifold.embedding.isomap import Isomap
 from graphmanifold.embedding.lle import LLE
 from graphmanifold.embedding.ltsa import LTSA
 from graphmanifold.embedding.modified import ModifiedLLE
+from graphmanifold.embedding.neighbor import NeighborEmbedding
 from graphmanifold.embedding.patch_matrices import PatchMatrices
 from graphmanifold.embedding.solution import Solution
 from graphmanifold.embedding.warm_start import WarmStart
@@ -26,6 +27,7 @@ __all__ = [
     "Isomap",
     "LaplacianEigenmaps",
     "ModifiedLLE",
+    "NeighborEmbedding",
     "PatchMatrices",
     "Patches",
     "Requirements",

@@ -1,0 +1,5 @@
+"""`NeighborEmbedding`, and the force-directed layout under it."""
+
+from graphmanifold.embedding.neighbor.embedder import NeighborEmbedding
+
+__all__ = ["NeighborEmbedding"]

@@ -1,0 +1,168 @@
+"""A neighbour embedding, in the family of t-SNE (van der Maaten and Hinton, 2008) and UMAP (McInnes et al., 2018).
+
+It has UMAP's weights. Unlike UMAP, it samples neither edges nor repelling points: every edge pulls in every epoch, and
+all points push, through a Barnes-Hut tree.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_random_state
+
+from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_choice, check_integer, check_number
+from graphmanifold._runtime.memory import require_memory
+from graphmanifold._search import Points
+from graphmanifold._views.fuzzy import fuzzy_memberships, fuzzy_union
+from graphmanifold.embedding.base import Embedder
+from graphmanifold.embedding.docstrings import embedder_docs
+from graphmanifold.embedding.neighbor.descent import descend
+from graphmanifold.embedding.neighbor.placing import resting_places
+from graphmanifold.embedding.neighbor.schedule import Balance
+from graphmanifold.embedding.neighbor.start import fresh_positions
+from graphmanifold.embedding.neighbor.updating import continue_layout, follow_memberships
+from graphmanifold.embedding.solution import Solution
+from graphmanifold.embedding.warm_start import WarmStart
+from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
+
+_BYTES_PER_COORDINATE = 48
+"""The start and the result in float64, and the tree's centres and Adam's arrays in float32, with their copies."""
+
+
+@embedder_docs
+@dataclass(eq=False, repr=False, kw_only=True)
+class NeighborEmbedding(Embedder):
+    """A neighbour embedding, as UMAP and t-SNE are: a picture in which edges pull and all points push.
+
+    It keeps neighbours together and shows clusters. The sizes of clusters and the gaps between them mean little. The
+    edges have the weights ``weights("fuzzy")``. The graph may have edges alone, and any number of components, which
+    need no bridges. `update` and `partial_fit` move only the new points and those whose arcs have changed, so their
+    result is close to a fresh fit's in quality, and not equal to it.
+
+    Parameters
+    ----------
+    $parameters
+    repulsion : float, default=0.35
+        From 0 to 1. At 0 the forces are UMAP's, which give tight clusters with wide gaps. At 1 they are t-SNE's, which
+        spread each cluster out and keep more of each point's nearest neighbours.
+    n_epochs : int, default=200
+        The number of steps of a fresh fit. The time is proportional to it.
+    init : {"pca", "geodesic"}, default="pca"
+        The start, which decides the global shape: the principal axes of the points, or a scaling of the graph's
+        geodesics, which unrolls a curled sheet. Geodesics are used anyway unless the points are dense vectors under a
+        Euclidean or cosine metric.
+    random_state : int, RandomState or None, default=0
+        The seed. An integer gives the same result at every run, on any number of threads.
+
+    Attributes
+    ----------
+    n_moved_ : int
+        The number of distinct points that the last fit or update laid out. The others kept their coordinates.
+    $attributes
+
+    Raises
+    ------
+    InputError
+        When fitting, if a parameter is out of range, or X has missing or infinite values or no more distinct points
+        than `n_components`.
+    DisconnectedError
+        When fitting a graph of several components, if `on_disconnected` is "raise".
+    TooLargeError
+        When fitting, if the problem would not fit in memory.
+
+    See Also
+    --------
+    Isomap : Keeps distances along the graph.
+    NeighborhoodGraph.weights : The weights of the edges.
+
+    References
+    ----------
+    .. [1] L. McInnes, J. Healy and J. Melville, "UMAP: uniform manifold approximation and projection for dimension
+       reduction", 2018.
+    .. [2] L. van der Maaten and G. Hinton, "Visualizing data using t-SNE", JMLR 9, 2008.
+    .. [3] J. N. Böhm, P. Berens and D. Kobak, "Attraction-repulsion spectrum in neighbor embeddings", JMLR 23, 2022.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> import graphmanifold as gm
+    >>> X, digit = load_digits(return_X_y=True)
+    >>> model = gm.NeighborEmbedding().fit(X[:1500])
+    >>> classifier = KNeighborsClassifier().fit(model.embedding_, digit[:1500])
+    >>> classifier.score(model.transform(X[1500:]), digit[1500:]) > 0.9
+    True
+    """
+
+    repulsion: float = 0.35
+    n_epochs: int = 200
+    init: str = "pca"
+    random_state: Any = 0
+
+    def requirements(self) -> Requirements:
+        check_number("repulsion", self.repulsion, most=1)
+        check_integer("n_epochs", self.n_epochs)
+        check_choice("init", self.init, ("pca", "geodesic"))
+        if not (self.random_state is None or isinstance(self.random_state, np.random.RandomState)):
+            check_integer("random_state", self.random_state, least=0)
+        return Requirements()
+
+    def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
+        require_memory(
+            float(_BYTES_PER_COORDINATE) * graph.n_rows * self.n_components,
+            f"A layout of {graph.n_rows:,} points in {self.n_components:,} dimensions",
+            "Use a smaller n_components.",
+        )
+        if start is not None and self._can_continue(start):
+            return self._continue(graph, start)
+
+        random = self._generator()
+        memberships = fuzzy_memberships(graph.arcs).astype(np.float32)
+        weights = fuzzy_union(graph.arcs.matrix(memberships))
+        positions = fresh_positions(graph, self.n_components, self.init, random)
+        schedule = self._balance(graph, memberships).from_scratch(self.n_epochs)
+        is_moving = np.ones(graph.n_rows, bool)
+        positions = descend(weights, positions, is_moving, schedule, random)
+        return self._solution(positions - positions.mean(axis=0), memberships, is_moving, is_continued=False)
+
+    def place(self, graph: WorkingGraph, solution: Solution, queries: Points, arcs: Arcs) -> np.ndarray:
+        weights: sparse.csr_array = arcs.matrix(fuzzy_memberships(arcs), graph.n_rows)
+        return resting_places(weights, solution.coordinates)
+
+    def _can_continue(self, start: WarmStart) -> bool:
+        """Whether the last layout has the same forces and axes, and holds at least half of the present points."""
+        last = start.last_solution
+        is_alike = last.coordinates.shape[1] == self.n_components and last.state.get("repulsion") == self.repulsion
+        return is_alike and 2 * np.count_nonzero(start.last_rows >= 0) >= start.graph.n_rows
+
+    def _continue(self, graph: WorkingGraph, start: WarmStart) -> Solution:
+        memberships, is_changed = follow_memberships(start)
+        positions = continue_layout(
+            graph.arcs.matrix(memberships),
+            start.last_solution.coordinates[start.last_rows],
+            start.last_rows < 0,
+            is_changed,
+            self._balance(graph, memberships),
+            self._generator(),
+        )
+        return self._solution(positions, memberships, is_changed, is_continued=True)
+
+    def _balance(self, graph: WorkingGraph, memberships: np.ndarray) -> Balance:
+        return Balance.of(float(self.repulsion), graph.n_rows, float(memberships.sum()) / graph.n_rows)
+
+    def _generator(self) -> np.random.Generator:
+        if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
+            return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        return np.random.default_rng(self.random_state)
+
+    def _solution(
+        self, positions: np.ndarray, memberships: np.ndarray, has_moved: np.ndarray, is_continued: bool
+    ) -> Solution:
+        return Solution(
+            positions,
+            is_continued=is_continued,
+            attributes={"n_moved_": int(has_moved.sum())},
+            state={"memberships": memberships, "repulsion": float(self.repulsion)},
+        )

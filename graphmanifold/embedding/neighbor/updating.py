@@ -1,0 +1,111 @@
+"""Follow inserts and deletes by local work.
+
+New points start at their neighbours and find their places while all others stand still. Then they and the points whose
+arcs have changed settle together, by small steps. No other point moves.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+
+from graphmanifold._core.csr import CSR
+from graphmanifold._runtime.jit import index, kernel
+from graphmanifold._views.fuzzy import fuzzy_memberships, fuzzy_union
+from graphmanifold.embedding.neighbor.descent import descend
+from graphmanifold.embedding.neighbor.placing import resting_places
+from graphmanifold.embedding.neighbor.schedule import Balance
+from graphmanifold.embedding.neighbor.start import jitter
+from graphmanifold.embedding.warm_start import WarmStart
+
+_ARRIVING = {"n_epochs": 40, "rate_share": 1.0, "epochs_per_tree": 20}
+"""New points take full steps, so that a new cluster can leave the one to which it first attached."""
+_SETTLING = {"n_epochs": 15, "rate_share": 0.1, "epochs_per_tree": 15}
+"""Steps so small that a point which was at rest stays near its place."""
+_N_CANDIDATE_PLACES = 64
+_N_OBSTACLES = 1024
+
+
+def follow_memberships(start: WarmStart) -> tuple[np.ndarray, np.ndarray]:
+    """The membership of each arc, and whether each row is new or has other arcs. Only those rows are weighed anew."""
+    arcs = start.graph.arcs
+    last = np.array(start.last_solution.state["memberships"], np.float32)
+    memberships = np.empty(len(arcs), np.float32)
+    is_changed = np.empty(arcs.n_rows, bool)
+    _copy_unchanged_rows(arcs._csr, start.last_graph.arcs._csr, start.last_rows, last, memberships, is_changed)
+    changed = arcs.take(np.flatnonzero(is_changed))
+    memberships[np.repeat(is_changed, arcs.sizes)] = fuzzy_memberships(changed)
+    return memberships, is_changed
+
+
+@kernel
+def _copy_unchanged_rows(
+    arcs: CSR, last_arcs: CSR, last_rows: np.ndarray, last: np.ndarray, values: np.ndarray, is_changed: np.ndarray
+) -> None:
+    """Rows of both graphs are in the order of ids, so a row that is unchanged has its arcs in the same order."""
+    for row, last_row in enumerate(last_rows):
+        size = arcs.stops[row] - arcs.starts[row]
+        differs = last_row < 0 or size != last_arcs.stops[last_row] - last_arcs.starts[last_row]
+        if not differs:
+            for rank in range(size):
+                arc = index(arcs.starts[row] + rank)
+                last_arc = index(last_arcs.starts[last_row] + rank)
+                differs |= last_rows[index(arcs.targets[arc])] != last_arcs.targets[last_arc]
+                differs |= arcs.lengths[arc] != last_arcs.lengths[last_arc]
+                values[arc] = last[last_arc]
+        is_changed[row] = differs
+
+
+def continue_layout(
+    directed: sparse.csr_array,
+    positions: np.ndarray,
+    is_new: np.ndarray,
+    is_changed: np.ndarray,
+    balance: Balance,
+    random: np.random.Generator,
+) -> np.ndarray:
+    """The positions after a change. `directed` has the arcs' memberships, and the new rows count as changed."""
+    if not is_changed.any():
+        return positions
+    weights = _weights_at(directed, is_changed)
+    if is_new.any():
+        _start_new_points(weights, positions, is_new, random)
+        positions = descend(weights, positions, is_new, balance.continued(**_ARRIVING), random)
+    return descend(weights, positions, is_changed, balance.continued(**_SETTLING), random)
+
+
+def _weights_at(directed: sparse.csr_array, is_wanted: np.ndarray) -> sparse.csr_array:
+    """The fuzzy weights of the edges at some rows. The other rows are not complete."""
+    is_kept = np.repeat(is_wanted, np.diff(directed.indptr)) | is_wanted.take(directed.indices)
+    kept = np.flatnonzero(is_kept)
+    offsets = np.searchsorted(kept, directed.indptr).astype(directed.indptr.dtype)
+    return fuzzy_union(sparse.csr_array((directed.data[kept], directed.indices[kept], offsets), shape=directed.shape))
+
+
+def _start_new_points(
+    weights: sparse.csr_array, positions: np.ndarray, is_new: np.ndarray, random: np.random.Generator
+) -> None:
+    """Place the new rows hop by hop, from the old ones outwards. A component that is all new gets a free place."""
+    is_placed = ~is_new
+    waiting = np.flatnonzero(is_new)
+    while len(waiting):
+        to_placed = weights[waiting]
+        to_placed.data *= is_placed[to_placed.indices]
+        to_placed.eliminate_zeros()
+        is_reached = np.diff(to_placed.indptr) > 0
+        if not is_reached.any():
+            n_components, components = connected_components(weights[waiting][:, waiting], directed=False)
+            positions[waiting] = _free_places(positions[is_placed], n_components, random)[components]
+            break
+        positions[waiting[is_reached]] = resting_places(to_placed[is_reached], positions)
+        is_placed[waiting[is_reached]] = True
+        waiting = waiting[~is_reached]
+    positions[is_new] += jitter(positions[is_new].shape, random)
+
+
+def _free_places(positions: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    """The emptiest of some random places within the bounds of the picture."""
+    shape = (_N_CANDIDATE_PLACES + count, positions.shape[1])
+    candidates = random.uniform(positions.min(axis=0), positions.max(axis=0), shape)
+    clearances = cdist(candidates, positions[:: len(positions) // _N_OBSTACLES + 1]).min(axis=1)
+    return candidates[np.argsort(-clearances)[:count]]
