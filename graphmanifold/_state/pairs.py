@@ -6,7 +6,7 @@ import numpy as np
 
 from graphmanifold._core import Arcs
 from graphmanifold._core.csr import read_only
-from graphmanifold._core.difference import positions_in
+from graphmanifold._core.inputs.ids import are_among
 
 NO_PAIRS = read_only(np.empty((0, 2), np.int64))
 
@@ -35,7 +35,7 @@ def distinct_pairs(*groups: np.ndarray) -> np.ndarray:
 
 def pairs_within(pairs: np.ndarray, ids: np.ndarray) -> np.ndarray:
     """A mask of the pairs with both ends among some rising ids."""
-    return (positions_in(pairs, ids) >= 0).all(axis=1)
+    return are_among(ids, pairs).all(axis=1)
 
 
 def pairs_without(pairs: np.ndarray, ids: np.ndarray) -> np.ndarray:

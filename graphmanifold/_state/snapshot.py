@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from graphmanifold._core.arcs import Arcs
+from graphmanifold._core.difference import positions_in
 from graphmanifold._core.inputs.tables import Table
 from graphmanifold._search import Points, make_metric
 from graphmanifold._state.delta import Delta, edge_parts, property_parts
 from graphmanifold._state.edge_properties import EdgeValues, edge_records, edge_table, take_edges
-from graphmanifold._state.pairs import NO_PAIRS, pairs_within, pairs_without
+from graphmanifold._state.pairs import NO_PAIRS, are_edges, cut_pairs, pairs_within, pairs_without
 from graphmanifold._state.properties import Part, combine
 from graphmanifold._state.vertices import Moved, Vertex, Vertices, stack_points, vertex_records
-from graphmanifold.errors import UnsupportedError
+from graphmanifold.errors import FormatError, UnsupportedError
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +50,6 @@ class Snapshot:
         The sorted ids u < v of the pairs that no arc may join, whatever the builder draws.
     weight_property : str, optional
         The property of the edges that holds their default weights, if those were given.
-    has_outdated_arcs : bool, default=False
-        Whether an earlier release drew the arcs, by another rule. Then the first change of the points builds anew.
 
     See Also
     --------
@@ -79,7 +78,6 @@ class Snapshot:
     edge_properties: EdgeValues | None = None
     removed_pairs: np.ndarray = field(default_factory=lambda: NO_PAIRS)
     weight_property: str | None = None
-    has_outdated_arcs: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"prepared": None}
@@ -104,7 +102,10 @@ class Snapshot:
         """The points, prepared for search once; None for a graph of edges alone."""
         if self.prepared is None and self.vertices.points is not None:
             metric = make_metric(self.metric, self.metric_params)
-            object.__setattr__(self, "prepared", Points.from_table(Table(self.vertices.points), metric))
+            points = Points.from_table(Table(self.vertices.points), metric)
+            if hasattr(self.builder, "_share_lists") and not self.removed_pairs.size:  # the arcs are a builder's own
+                self.builder._share_lists(points, self.arcs)
+            object.__setattr__(self, "prepared", points)
         return self.prepared
 
     def points_for(self, job: str) -> Points:
@@ -272,8 +273,16 @@ class Snapshot:
             prepared=None,
             edge_properties=None if table is None else take_edges(table, pairs_within(table.pairs, vertices.ids)),
             removed_pairs=self.removed_pairs[pairs_within(self.removed_pairs, vertices.ids)],
-            has_outdated_arcs=False,
         )
+
+
+def redrawn(old: Snapshot, arcs: Arcs, removed_pairs: np.ndarray) -> Snapshot:
+    """The same vertices with other arcs, less some pairs. The edges that stay keep their properties."""
+    arcs = cut_pairs(arcs, old.ids, removed_pairs)
+    table = old.edge_properties
+    if table is not None:
+        table = take_edges(table, are_edges(arcs, old.ids, table.pairs))
+    return replace(old, arcs=arcs, edge_properties=table, removed_pairs=removed_pairs)
 
 
 def settings_after(old: Snapshot, deltas: Sequence[Delta]) -> dict[str, Any]:
@@ -287,7 +296,6 @@ def settings_after(old: Snapshot, deltas: Sequence[Delta]) -> dict[str, Any]:
         "revision": old.revision + len(deltas),
         "removed_pairs": pairs_without(old.removed_pairs, np.concatenate([delta.removed for delta in deltas])),
         "weight_property": None if loses_weights else old.weight_property,
-        "has_outdated_arcs": old.has_outdated_arcs and not any(delta.changes_points for delta in deltas),
     }
 
 
@@ -336,9 +344,19 @@ def _arcs_after(old: Snapshot, deltas: Sequence[Delta], ids: np.ndarray) -> Arcs
     owners = np.concatenate([old.ids, *(delta.rewired for delta in deltas)])
     sizes = np.concatenate([[0], old.arcs.sizes, *(delta.sizes for delta in deltas)])
     lengths = np.concatenate([old.arcs.lengths, *(delta.lengths for delta in deltas)])
-    new_row_of_old = np.searchsorted(ids, old.ids).astype(np.int32)
-    new_targets = np.searchsorted(ids, np.concatenate([delta.targets for delta in deltas])).astype(np.int32)
+    new_row_of_old = _rows_or_end(ids, old.ids)
+    new_targets = _rows_or_end(ids, np.concatenate([delta.targets for delta in deltas]))
     targets = np.concatenate([new_row_of_old[old.arcs.targets], new_targets])
     order = np.argsort(owners, kind="stable")
     latest = order[np.searchsorted(owners[order], ids, "right") - 1]
-    return Arcs(np.cumsum(sizes), targets, lengths).take(latest)
+    arcs = Arcs(np.cumsum(sizes), targets, lengths).take(latest)
+    if arcs.targets.max(initial=-1) >= len(ids):
+        raise FormatError("The changes leave an arc to a vertex that does not exist.")
+    return arcs
+
+
+def _rows_or_end(ids: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The row of each wanted id, and the number of rows for one that is not there."""
+    rows = positions_in(wanted, ids).astype(np.int32)
+    rows[rows < 0] = len(ids)
+    return rows

@@ -4,23 +4,21 @@ A change would cost a pass over the whole graph if it made a new snapshot. So it
 the last snapshot, and the overlay is folded in when the whole graph is read, or when it has grown long.
 """
 
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from graphmanifold._state.delta import Delta
+from graphmanifold._state.labels import LabelIndex, LabelTable, plain_index
+from graphmanifold._state.overlay import Overlay
 from graphmanifold._state.snapshot import Snapshot
 
 MOST_PENDING = 1024
-"""The most deltas in an overlay, which `edges_at` reads whole."""
+"""The most deltas in an overlay, whose lists of ids a look-up in it scans."""
 
 _FREE_ARCS = 2**14
 """An overlay may hold half as many arcs as its snapshot, and this many more."""
-
-
-class _Layers(NamedTuple):
-    base: Snapshot
-    pending: tuple[Delta, ...]
 
 
 class Version:
@@ -35,26 +33,30 @@ class Version:
         self.builder: Any = latest.builder
         self.next_id = latest.next_id
         self.revision = base.revision + len(pending)
-        self._layers = _Layers(base, pending)  # one value, so that threads see a whole one
+        self.overlay = Overlay(base, pending)  # one value, so that threads see a whole one
+        self.has_edge_properties = base.edge_properties is not None
+        """It may stay true for a while after the last one is dropped."""
+        self._recent = pending  # unlike the overlay's, these outlive the folding
+        self._labels: LabelIndex | None = None  # made by the first look-up, and handed on
         self._pending_arcs = 0
         self._room = self.ids[:0]  # the free end of the buffer that holds `ids`, which one successor may take
 
     @property
     def base(self) -> Snapshot:
         """This or an earlier snapshot: for what no change alters, such as the metric and the columns."""
-        return self._layers.base
+        return self.overlay.base
 
     @property
     def snapshot(self) -> Snapshot:
         """The whole graph. The first read folds the overlay."""
-        base, pending = self._layers
+        base, pending = self.overlay
         if pending:
-            self._layers = _Layers(base.after(pending), ())
-        return self._layers.base
+            self.overlay = Overlay(base.after(pending), ())
+        return self.overlay.base
 
     def after(self, delta: Delta) -> Self:
         """The version that one more delta leads to."""
-        base, pending = self._layers
+        base, pending = self.overlay
         is_long = len(pending) >= MOST_PENDING or self._pending_arcs > len(base.arcs) / 2 + _FREE_ARCS
         if pending and is_long:
             base, pending = self.snapshot, ()
@@ -62,29 +64,28 @@ class Version:
         later = type(self)(base, (*pending, delta), ids)
         later._room = room
         later._pending_arcs = len(delta.targets) + (self._pending_arcs if pending else 0)
+        if delta.edge_edit is not None or (pending and self.has_edge_properties):
+            later.has_edge_properties = True
+        if self._labels is not None:
+            later._labels = _labels_after(self._labels, delta)
         return later
 
-    def edges_at(self, id: int) -> tuple[np.ndarray, np.ndarray]:
-        """The rising ids at the other end of a living vertex's edges, and their lengths. The overlay is not folded."""
-        base, pending = self._layers
-        edges = base.arcs.undirected
-        row = int(np.searchsorted(base.ids, id))
-        span = slice(*edges.indptr[row : row + 2]) if row < len(base.ids) else slice(0)
-        rows = edges.indices[span]
-        lengths = edges.data[span]
-        if not pending:
-            return base.ids[rows], lengths
-        rewired = _joined(pending, "rewired")
-        # An old arc stands unless its source was rewired.
-        here = np.full(len(rows), row)
-        stands = base.arcs.has(rows, here) & ~np.isin(base.ids[rows], rewired)
-        if id not in rewired:
-            stands |= base.arcs.has(here, rows)
-        new_ends, new_lengths = _overlay_edges_at(id, pending, rewired)
-        ends, first = np.unique(np.concatenate([base.ids[rows[stands]], new_ends]), return_index=True)
-        lengths = np.concatenate([lengths[stands], new_lengths])[first]
-        is_alive = ~np.isin(ends, _joined(pending, "removed"))
-        return ends[is_alive], lengths[is_alive]
+    def deltas_since(self, earlier: Self) -> tuple[Delta, ...] | None:
+        """The deltas that have led here from an earlier version, or None if some were folded in between."""
+        n_older = len(self._recent) - (self.revision - earlier.revision)
+        is_known = earlier is self or 0 <= n_older < len(self._recent)
+        return self._recent[n_older:] if is_known else None
+
+    def look_up(self, labels: pd.Index) -> tuple[np.ndarray, np.ndarray]:
+        """For each label, the number of vertices that have it, and the id of one of them or else −1."""
+        index = self._labels
+        if index is None:
+            base, pending = self.overlay
+            batches = [delta.added for delta in pending if delta.added is not None]
+            unmerged = tuple(LabelTable(batch.ids, batch.properties.index) for batch in batches)
+            index = LabelIndex((LabelTable(base.ids, base.labels),), unmerged)
+        self._labels = index = index.merged(self.ids)
+        return index.look_up(plain_index(labels), self.ids)
 
     def _ids_after(self, delta: Delta) -> tuple[np.ndarray, np.ndarray]:
         """The living ids, and the room behind them. A sliding window copies none: it moves along the buffer."""
@@ -103,21 +104,13 @@ class Version:
         return ids, room
 
 
-def _joined(deltas: tuple[Delta, ...], name: str) -> np.ndarray:
-    return np.concatenate([getattr(delta, name) for delta in deltas])
-
-
-def _overlay_edges_at(id: int, pending: tuple[Delta, ...], rewired: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The other end and the length of each arc of the overlay that touches `id` and is in its source's last list."""
-    targets = _joined(pending, "targets")
-    list_of_arc = np.repeat(np.arange(len(rewired)), _joined(pending, "sizes"))
-    sources = rewired[list_of_arc]
-    touching = np.flatnonzero((targets == id) | (sources == id))
-    lists = np.flatnonzero(np.isin(rewired, sources[touching]))
-    last_list = dict(zip(rewired[lists].tolist(), lists.tolist(), strict=True))
-    touching = touching[np.isin(list_of_arc[touching], list(last_list.values()))]
-    ends = np.where(sources[touching] == id, targets[touching], sources[touching])
-    return ends, _joined(pending, "lengths")[touching]
+def _labels_after(index: LabelIndex, delta: Delta) -> LabelIndex | None:
+    """An index that nobody has read for a long time is given up, so that it does not grow with a stream."""
+    if delta.added is None:
+        return index
+    if len(index.unmerged) >= MOST_PENDING:
+        return None
+    return LabelIndex(index.tables, (*index.unmerged, LabelTable(delta.added.ids, delta.added.properties.index)))
 
 
 def _extended(ids: np.ndarray, room: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

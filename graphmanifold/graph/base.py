@@ -11,11 +11,14 @@ from sklearn.base import clone
 from graphmanifold._algorithms.components import component_labels
 from graphmanifold._core.csr import read_only
 from graphmanifold._core.inputs.ids import find_rows
+from graphmanifold._core.inputs.labels import is_one_label, read_labels
 from graphmanifold._core.inputs.properties import matching
-from graphmanifold._state import Snapshot
+from graphmanifold._core.inputs.tables import listing
+from graphmanifold._state import Snapshot, Version
+from graphmanifold._state.difference import have_edges
 from graphmanifold.builders import Builder
 from graphmanifold.builders._updating.changes import ChangePlanner
-from graphmanifold.errors import InputTypeError
+from graphmanifold.errors import InputError, InputTypeError, UnknownIdError
 from graphmanifold.graph.geodesics import Tables
 from graphmanifold.graph.history import History, check_is_unused
 from graphmanifold.stores import GraphStore, MemoryStore
@@ -112,6 +115,48 @@ class GraphBase:
         """The name of the metric, or the function."""
         return self._history.version.base.metric
 
+    @property
+    def removed_pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The ids u < v of the pairs that `without_edges` has removed, which no edge will join."""
+        pairs = self.frozen().removed_pairs
+        return pairs[:, 0].copy(), pairs[:, 1].copy()
+
+    def find(self, labels: Any) -> np.ndarray:
+        """Find the vertices that have some labels.
+
+        The first call hashes the graph's labels. Later ones take no pass over the graph, even after a change.
+
+        Parameters
+        ----------
+        labels : label or array-like of labels
+            Entries of the index that the points came with. A tuple is one label.
+
+        Returns
+        -------
+        ndarray of int64
+            The id of each, in their order; for a single label, a single id.
+
+        Raises
+        ------
+        UnknownIdError
+            If no vertex has one of the labels.
+        InputError
+            If several vertices have one of the labels.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> gm.NeighborhoodGraph.from_edges(["JFK", "JFK"], ["ORD", "LAX"]).find(["LAX", "JFK"])
+        array([2, 0])
+        """
+        wanted = read_labels(labels)
+        with self._history.lock:
+            counts, ids = self._history.version.look_up(wanted)
+        if not counts.all():
+            raise UnknownIdError(f"The graph has no vertex with {listing('label', wanted[counts == 0].unique())}.")
+        refuse_shared_labels(wanted, counts)
+        return ids[0] if is_one_label(labels) else ids
+
     def rows(self, ids: Any) -> np.ndarray:
         """Find where vertices are in the graph's matrices.
 
@@ -178,6 +223,24 @@ def new_history(snapshot: Snapshot, store: GraphStore | None) -> History:
     check_is_unused(store)
     store.create(snapshot)
     return History(store, snapshot, read_only=False)
+
+
+def refuse_shared_labels(labels: pd.Index, counts: np.ndarray) -> None:
+    """A label is a key only if at most one vertex has it. `counts` tells how many have each."""
+    if np.any(counts > 1):
+        raise InputError(
+            f"The graph repeats {listing('label', labels[counts > 1].unique())}, which cannot name one vertex. "
+            "graph.ids[graph.labels.isin(labels)] gives the ids of all that have it."
+        )
+
+
+def require_edges(version: Version, pairs: np.ndarray) -> None:
+    """Refuse pairs of ids unless an edge joins each."""
+    find_rows(version.ids, pairs)
+    is_edge = have_edges(version.overlay, pairs)
+    if not is_edge.all():
+        u, v = pairs[is_edge.argmin()]
+        raise InputError(f"The graph has no edge between the ids {u} and {v}.")
 
 
 def _counted(count: int, singular: str, plural: str) -> str:

@@ -1,7 +1,8 @@
-"""The part of `NeighborhoodGraph` that changes it. Each change is checked, becomes a `Delta`, and joins the history."""
+"""The part of `NeighborhoodGraph` that changes its points. A change is checked, and joins the history as a `Delta`."""
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -9,14 +10,14 @@ import pandas as pd
 
 from graphmanifold._core.inputs.frames import persist_together
 from graphmanifold._core.inputs.ids import find_rows, read_ids
-from graphmanifold._core.inputs.properties import has_labels, read_edit, read_properties
-from graphmanifold._core.inputs.tables import Matrix, read_rows
+from graphmanifold._core.inputs.properties import read_properties
+from graphmanifold._core.inputs.tables import Matrix, Table, listing, read_rows
 from graphmanifold._runtime.threads import use_threads
 from graphmanifold._search import make_metric
-from graphmanifold._state import Delta, Version, Vertices
+from graphmanifold._state import Moved, Snapshot, Version, Vertices
 from graphmanifold._state.properties import Part
 from graphmanifold.errors import InputError, UnsupportedError
-from graphmanifold.graph.base import GraphBase
+from graphmanifold.graph.base import GraphBase, refuse_shared_labels
 from graphmanifold.graph.change import Change
 
 _LARGEST_ID = np.iinfo(np.int64).max
@@ -59,16 +60,9 @@ class GraphEditing(GraphBase):
         X, properties = persist_together(X, properties)
         with self._history.lock:
             version = self._version_with_builder("insert")
-            base = version.base
-            if base.is_precomputed:
-                raise UnsupportedError(
-                    "insert needs points, and this graph has precomputed distances. Build a new one."
-                )
-            table = read_rows(X, cast(Matrix, base.vertices.points).shape[1], base.columns)
+            table = _read_points(X, version.base, "insert")
             ids = self._new_ids(table.values.shape[0])
             added = Vertices(ids, table.values, read_properties(properties, table.index, ids))
-            if len(added):
-                make_metric(base.metric, base.metric_params).coordinates(table)  # refuses what it cannot measure
             self._change(version, added if len(added) else None, removed=ids[:0])
             return ids.copy()
 
@@ -103,44 +97,105 @@ class GraphEditing(GraphBase):
             find_rows(version.ids, removed)
             self._change(version, None, removed)
 
-    def set_properties(self, properties: Any, ids: Any = None) -> None:
-        """Add or change properties.
+    def move(self, ids: Any, X: Any) -> None:
+        """Give vertices new coordinates. The graph is then the one that a fresh build would give.
+
+        Each keeps its id, label and properties, and an edge that stays keeps its properties too.
 
         Parameters
         ----------
-        properties : DataFrame or dict of columns
-            A DataFrame or Series is matched by label, and other columns follow the order of `ids`. A single value
-            stands for all rows. A 2-d array under "name", such as an embedding, becomes name_0, name_1 and so on.
-        ids : int or array-like of int, optional
-            The vertices to change. By default whole columns are replaced, and take the type of the new values.
+        ids : int or array-like of int
+            Distinct vertices.
+        X : array-like, sparse matrix, DataFrame or Series
+            One row for each of `ids`, in their order; for a single id it may be flat. Columns that have names are
+            matched by name. The labels of the rows are not read: `upsert` matches by those.
+
+        Raises
+        ------
+        UnknownIdError
+            If an id names no living vertex.
+        InputError
+            If an id repeats, or if X is not valid or does not have a row for each id and the graph's columns.
+        UnsupportedError
+            If the graph has no builder, or has precomputed distances.
+        StoreError
+            If the store cannot commit the change.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> graph = gm.NeighborhoodGraph([[0], [1], [5]], gm.KNN(1))
+        >>> graph.move([0], [[7]])
+        >>> graph.edges()
+        (array([0, 1]), array([2, 2]), array([2., 4.]))
+        """
+        with self._history.lock:
+            version = self._version_with_builder("move")
+            chosen = version.ids[find_rows(version.ids, ids)]
+            if not chosen.ndim and isinstance(X, list | tuple | np.ndarray) and all(map(np.isscalar, X)):
+                X = [X]
+            chosen = chosen.ravel()
+            points = _read_points(X, version.base, "move").values
+            if points.shape[0] != len(chosen):
+                raise InputError(f"X has {points.shape[0]:,} rows, but there are {len(chosen):,} ids.")
+            rising, first, counts = np.unique(chosen, return_index=True, return_counts=True)
+            if len(rising) < len(chosen):
+                raise InputError(f"ids repeats {listing('id', rising[counts > 1])}. Give each vertex one point.")
+            self._change(version, None, rising[:0], Moved(rising, points[first]) if len(rising) else None)
+
+    def upsert(self, X: Any, properties: Any = None) -> np.ndarray:
+        """Move the points whose labels the graph has, and insert the others, as one change.
+
+        Parameters
+        ----------
+        X : DataFrame or Series
+            One row for each point, with its label in the index; a Series is one row, labelled by its name. An array
+            or a sparse matrix takes its labels from the index of `properties`.
+        properties : DataFrame or dict of columns, optional
+            Values for all these rows. A vertex that is moved keeps the properties that are left out.
+
+        Returns
+        -------
+        ndarray of int64
+            The id of each row of X.
 
         Raises
         ------
         InputError
-            If the values do not match the vertices.
+            If X is not valid or has no labels, or if one of its labels repeats, in X or in the graph.
+        UnsupportedError
+            If the graph has no builder, or has precomputed distances.
+        StoreError
+            If the store cannot commit the change.
 
         Examples
         --------
-        >>> import numpy as np
+        >>> import pandas as pd
         >>> import graphmanifold as gm
-        >>> graph = gm.NeighborhoodGraph.from_edges([0, 1], [1, 2])
-        >>> graph.set_properties({"y": np.eye(3, 2)})
-        >>> graph.set_properties({"seen": True}, ids=[1])
-        >>> graph.properties
-           y_0  y_1  seen
-        0  1.0  0.0  <NA>
-        1  0.0  1.0  True
-        2  0.0  0.0  <NA>
+        >>> graph = gm.NeighborhoodGraph(pd.DataFrame({"x": [0, 1]}, ["a", "b"]), gm.KNN(1))
+        >>> graph.upsert(pd.DataFrame({"x": [9, 3]}, ["c", "a"]))
+        array([2, 0])
         """
+        X, properties = persist_together(X, properties)
         with self._history.lock:
-            version = self._history.version_to_change()
-            chosen = version.ids if ids is None else version.ids[find_rows(version.ids, ids).ravel()]
-            if ids is not None and len(np.unique(chosen)) < len(chosen):
-                raise InputError("ids has repeats. Give each vertex one value.")
-            labels = version.snapshot.labels[self.rows(chosen)] if has_labels(properties) else pd.Index(chosen)
-            edit = Part(chosen, read_edit(properties, labels), "whole" if ids is None else "some")
-            self._history.apply(Delta.of_edit(edit, version.builder, self._history.next_id))
-            self._planner.skip(version, self._history.version)
+            version = self._version_with_builder("upsert")
+            table = _read_points(X, version.base, "upsert")
+            frame = _labelled_properties(properties, table)
+            counts, ids = version.look_up(frame.index)
+            refuse_shared_labels(frame.index, counts)
+            new = np.flatnonzero(counts == 0)
+            known = np.flatnonzero(counts)
+            known = known[np.argsort(ids[known])]
+            if np.any(np.diff(ids[known]) == 0):  # such as a date, and the same date as text
+                raise InputError("X has two labels that name the same vertex. Give each vertex one point.")
+            ids[new] = self._new_ids(len(new))
+            added = Vertices(ids[new], table.values[new], frame.iloc[new]) if len(new) else None
+            moved = Moved(ids[known], table.values[known]) if len(known) else None
+            edit = None
+            if len(known) and len(frame.columns):
+                edit = Part(ids[known], frame.iloc[known].reset_index(drop=True), "some")
+            self._change(version, added, np.empty(0, np.int64), moved, edit)
+            return ids
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[Self]:
@@ -169,7 +224,7 @@ class GraphEditing(GraphBase):
 
     @property
     def last_change(self) -> Change:
-        """The vertices and edges that the last insert, delete or transaction added and removed."""
+        """The vertices and edges that the last change or transaction added, moved and removed."""
         return Change(*self._history.last_change)
 
     def _version_with_builder(self, job: str) -> Version:
@@ -185,12 +240,41 @@ class GraphEditing(GraphBase):
             raise InputError(f"The ids have reached {first:,}, and may not pass {_LARGEST_ID:,}. Build a new graph.")
         return first + np.arange(count)
 
-    def _change(self, version: Version, added: Vertices | None, removed: np.ndarray) -> None:
-        if added is None and not len(removed):
+    def _change(
+        self,
+        version: Version,
+        added: Vertices | None,
+        removed: np.ndarray,
+        moved: Moved | None = None,
+        edit: Part | None = None,
+    ) -> None:
+        if added is None and moved is None and not len(removed):
             self._history.apply_nothing()
             return
         next_id = self._history.next_id + len(added or ())
         with use_threads(self._n_jobs):
-            delta = self._planner.plan(version, added, removed, next_id)
-        self._history.apply(delta)
+            delta = self._planner.plan(version, added, removed, next_id, moved)
+        self._history.apply(delta if edit is None else replace(delta, edit=edit))
         self._planner.confirm(self._history.version)
+
+
+def _read_points(X: Any, base: Snapshot, job: str) -> Table:
+    """Further points for a graph, in its columns, which its metric can measure."""
+    if base.is_precomputed:
+        raise UnsupportedError(f"{job} needs points, and this graph has precomputed distances. Build a new one.")
+    table = read_rows(X, cast(Matrix, base.vertices.points).shape[1], base.columns)
+    if table.values.shape[0]:
+        make_metric(base.metric, base.metric_params).coordinates(table)  # refuses what it cannot measure
+    return table
+
+
+def _labelled_properties(properties: Any, table: Table) -> pd.DataFrame:
+    """The properties of the rows of a table, whose index holds a distinct label that the user gave to each."""
+    rows = np.arange(table.values.shape[0])
+    frame = read_properties(properties, table.index, rows)
+    if table.index is None and len(rows) and frame.index.equals(pd.Index(rows)):
+        raise InputError("upsert matches rows by label, and X has no labels. Pass a DataFrame, or use insert or move.")
+    if not frame.index.is_unique:
+        repeated = frame.index[frame.index.duplicated()].unique()
+        raise InputError(f"X repeats {listing('label', repeated)}. Give each vertex one point.")
+    return frame

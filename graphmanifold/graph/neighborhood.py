@@ -7,28 +7,32 @@ from typing import Any, Self
 import numpy as np
 
 from graphmanifold._core.docstrings import shared_docs
+from graphmanifold._core.inputs.edge_properties import read_pairs
 from graphmanifold._core.inputs.frames import persist_together
 from graphmanifold._core.inputs.ids import find_rows
-from graphmanifold._core.inputs.parameters import check_n_jobs
+from graphmanifold._core.inputs.labels import read_mask
+from graphmanifold._core.inputs.parameters import check_flag, check_n_jobs
 from graphmanifold._core.inputs.properties import read_properties
 from graphmanifold._core.inputs.tables import read_table
 from graphmanifold._runtime.threads import use_threads
 from graphmanifold._search import Points, make_metric
-from graphmanifold._state import Snapshot, Vertices
+from graphmanifold._state import Snapshot, Version, Vertices
+from graphmanifold._state.pairs import NO_PAIRS, distinct_pairs
+from graphmanifold._state.snapshot import redrawn
 from graphmanifold.builders import Builder
 from graphmanifold.builders._updating.rebuild import build
-from graphmanifold.graph.base import new_history
+from graphmanifold.graph.base import new_history, require_edges
 from graphmanifold.graph.editing import GraphEditing
 from graphmanifold.graph.exchange import GraphExchange
 from graphmanifold.graph.options import OPTIONS, own_builder, own_params
+from graphmanifold.graph.properties import GraphProperties
 from graphmanifold.graph.storage import GraphStorage
 from graphmanifold.graph.views import GraphViews
-from graphmanifold.io.edge_lists import without_edges
 from graphmanifold.stores import GraphStore
 
 
 @shared_docs(options=OPTIONS)
-class NeighborhoodGraph(GraphViews, GraphEditing, GraphStorage, GraphExchange):
+class NeighborhoodGraph(GraphViews, GraphEditing, GraphProperties, GraphStorage, GraphExchange):
     """Points, and the arcs that a builder draws between them.
 
     An *id* names a vertex for good; ids rise, and are never reused. A *row* is an id's rank among the living ids, and
@@ -91,7 +95,9 @@ class NeighborhoodGraph(GraphViews, GraphEditing, GraphStorage, GraphExchange):
         snapshot = Snapshot(vertices, arcs, table.columns, metric, params, builder, len(ids), prepared=points)
         self._start(new_history(snapshot, store), n_jobs)
 
-    def with_builder(self, builder: Builder | None, *, store: GraphStore | None = None) -> Self:
+    def with_builder(
+        self, builder: Builder | None, *, store: GraphStore | None = None, restore_edges: bool = False
+    ) -> Self:
         """Build another graph of the same vertices.
 
         Parameters
@@ -100,11 +106,13 @@ class NeighborhoodGraph(GraphViews, GraphEditing, GraphStorage, GraphExchange):
             The new rule. None is the default, `PrunedKNN()`.
         store : GraphStore, optional
             Where the new graph is kept. By default in memory.
+        restore_edges : bool, default=False
+            Whether the pairs that `without_edges` has removed may be joined again. By default they stay out.
 
         Returns
         -------
         NeighborhoodGraph
-            It has the same ids, labels and properties.
+            It has the same ids, labels and properties. An edge that both graphs have keeps its properties.
 
         Raises
         ------
@@ -121,17 +129,20 @@ class NeighborhoodGraph(GraphViews, GraphEditing, GraphStorage, GraphExchange):
         with self._history.lock:
             self.frozen().points_for("with_builder")  # so that both graphs share the prepared points
             snapshot = self._snapshot_to_keep()
+        removed_pairs = NO_PAIRS if check_flag("restore_edges", restore_edges) else snapshot.removed_pairs
         with use_threads(self._n_jobs):
             builder, arcs = build(own_builder(builder), snapshot.points_for("with_builder"))
-        return self._of(replace(snapshot, arcs=arcs, builder=builder), store, self._n_jobs)
+        snapshot = replace(snapshot, builder=builder, weight_property=None)
+        return self._of(redrawn(snapshot, arcs, removed_pairs), store, self._n_jobs)
 
     def subgraph(self, ids: Any) -> Self:
         """Take some vertices, and the arcs between them.
 
         Parameters
         ----------
-        ids : int or array-like of int
-            The vertices, which keep their ids, labels and properties.
+        ids : int, array-like of int, or array-like of bool
+            The vertices, which keep their ids, labels and properties, as their edges do. A mask has an entry for each
+            row; if it is a Series, it is matched by label.
 
         Returns
         -------
@@ -142,6 +153,8 @@ class NeighborhoodGraph(GraphViews, GraphEditing, GraphStorage, GraphExchange):
         ------
         UnknownIdError
             If an id names no living vertex.
+        InputError
+            If a mask does not match the rows.
 
         Examples
         --------
@@ -150,21 +163,27 @@ class NeighborhoodGraph(GraphViews, GraphEditing, GraphStorage, GraphExchange):
         (array([1]), array([2]), array([1.]))
         """
         snapshot = self._snapshot_to_keep()
-        rows = np.unique(find_rows(snapshot.ids, ids))
+        mask = read_mask(ids, snapshot.labels)
+        rows = np.unique(find_rows(snapshot.ids, ids)) if mask is None else np.flatnonzero(mask)
         return self._of(snapshot.among(rows), None, self._n_jobs)
 
-    def without_edges(self, u: Any, v: Any) -> Self:
+    def without_edges(self, u: Any, v: Any, *, store: GraphStore | None = None) -> Self:
         """Leave out some edges, such as those that `short_circuits` has found.
+
+        The new graph keeps the builder, and takes changes. It is always a fresh build less the `removed_pairs`: they
+        stay out for as long as both ends live, wherever those move, and no other edge takes their place.
 
         Parameters
         ----------
         u, v : array-like of int
             The ids at the two ends of each edge.
+        store : GraphStore, optional
+            Where the new graph is kept. By default in memory.
 
         Returns
         -------
         NeighborhoodGraph
-            A new graph of the same vertices, in memory. It has no builder.
+            A new graph of the same vertices. The other edges keep their properties.
 
         Raises
         ------
@@ -178,5 +197,7 @@ class NeighborhoodGraph(GraphViews, GraphEditing, GraphStorage, GraphExchange):
         (array([0]), array([1]), array([1.]))
         """
         snapshot = self._snapshot_to_keep()
-        arcs = without_edges(snapshot.arcs, snapshot.ids, u, v)
-        return self._of(replace(snapshot, arcs=arcs, builder=None), None, self._n_jobs)
+        pairs = read_pairs(u, v)
+        require_edges(Version(snapshot), pairs)
+        removed_pairs = distinct_pairs(snapshot.removed_pairs, pairs)
+        return self._of(redrawn(snapshot, snapshot.arcs, removed_pairs), store, self._n_jobs)

@@ -17,9 +17,10 @@ from graphmanifold.graph.base import GraphBase
 from graphmanifold.graph.geodesics import Geodesics
 
 _KERNEL = """
-    kernel : {"heat", "local", "binary"}, default="heat"
-        The weight of an edge: exp(−length² / width); exp(−length² / σᵢσⱼ), where σ is the root mean square of a
-        vertex's arcs; or 1.
+    kernel : {"heat", "local", "fuzzy", "binary"}, default="heat"
+        The weight of an edge. "heat" is exp(−length² / width), and "binary" is 1. "local" is exp(−length² / σᵢσⱼ),
+        where σ is the root mean square of a vertex's arcs. "fuzzy" is UMAP's: an arc has exp(−(length − nearest
+        length) / σ), with σ such that a row sums to log₂(arcs + 1), and an edge whose arcs have a and b has a + b − ab.
     width : float, optional
         The heat kernel's width. By default it is the mean squared length of the arcs, without zeros and outliers.
         Then, as under "local", no weight is below 0.01, so that outliers stay attached. With a given width, none is
@@ -58,7 +59,7 @@ class GraphViews(GraphBase):
         row = find_rows(version.ids, id)
         if row.ndim:
             raise InputError("neighbors takes one id. For many, use within_hops(ids, 1) or lengths()[rows(ids)].")
-        ends, lengths = version.edges_at(version.ids[row])
+        ends, lengths = version.overlay.edges_at(version.ids[row])
         return ends[np.argsort(lengths, kind="stable")]
 
     def within_hops(self, ids: Any, hops: int = 1) -> np.ndarray:

@@ -66,8 +66,6 @@ def snapshot_fields(snapshot: Snapshot) -> dict[str, Any]:
         fields["removed_pairs"] = snapshot.removed_pairs
     if snapshot.weight_property is not None:
         fields["weight_property"] = snapshot.weight_property
-    if snapshot.has_outdated_arcs:
-        fields["has_outdated_arcs"] = True
     return fields
 
 
@@ -105,7 +103,7 @@ def read_stream(stream: np.ndarray, seal: Seal | None, place: str) -> Stream:
         deltas = []
         builder = snapshot.builder
         for record in log:
-            deltas.append(_read_delta(decode_record(record), builder))
+            deltas.append(read_delta(decode_record(record), builder))
             builder = deltas[-1].builder
         return Stream(snapshot.after(deltas), [record.size for record in records], found)
     except DAMAGE as error:
@@ -126,11 +124,11 @@ def read_snapshot(fields: dict[str, Any]) -> Snapshot:
         edge_properties=_read_edge_values(fields),
         removed_pairs=fields.get("removed_pairs", NO_PAIRS),
         weight_property=fields.get("weight_property"),
-        has_outdated_arcs=fields.get("has_outdated_arcs", False),
     )
 
 
-def _read_delta(fields: dict[str, Any], builder_before: Any) -> Delta:
+def read_delta(fields: dict[str, Any], builder_before: Any) -> Delta:
+    """The change that `delta_record` gave."""
     return Delta(
         added=_read_vertices(fields) if "ids" in fields else None,
         **{name: fields[name] for name in _DELTA_ARRAYS},

@@ -49,7 +49,6 @@ class Schema:
             snapshot.among(np.empty(0, np.int64)),
             builder=snapshot.builder,
             removed_pairs=snapshot.removed_pairs,
-            has_outdated_arcs=snapshot.has_outdated_arcs,
         )
 
     def to_bytes(self) -> bytes:

@@ -17,7 +17,7 @@ def read_ids(ids: Any, name: str = "ids") -> np.ndarray:
         example = array.ravel()[:1].tolist()[0]
         raise InputTypeError(
             f"{name} must be integers, not {array.dtype.name} such as {example!r}. "
-            "To go from a mask to ids use graph.ids[mask], and from labels graph.ids[graph.labels.isin(labels)]."
+            "To go from a mask to ids use graph.ids[mask], and from labels graph.find(labels)."
         )
     return array.astype(np.int64)
 
@@ -30,3 +30,10 @@ def find_rows(all_ids: np.ndarray, ids: Any) -> np.ndarray:
     if not is_found.all():
         raise UnknownIdError(f"The graph has no vertex with {listing('id', wanted[~is_found])}.")
     return rows
+
+
+def are_among(all_ids: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """A mask of the `ids` that are in the sorted array `all_ids`, which is only searched."""
+    if not len(all_ids):
+        return np.zeros(ids.shape, bool)
+    return all_ids.take(np.searchsorted(all_ids, ids), mode="clip") == ids

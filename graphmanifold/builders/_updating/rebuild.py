@@ -5,7 +5,8 @@ import numpy as np
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.tables import Table
 from graphmanifold._search import Points, make_metric
-from graphmanifold._state import Delta, Snapshot, Vertices
+from graphmanifold._state import Delta, Moved, Snapshot, Vertices
+from graphmanifold._state.pairs import cut_pairs
 from graphmanifold._state.properties import Part
 from graphmanifold._state.snapshot import vertices_after
 from graphmanifold.builders.base import Builder, choose_parameters, run_builder
@@ -21,13 +22,14 @@ def build(builder: Builder, points: Points) -> tuple[Builder, Arcs]:
     return (chosen if len(points) >= SETTLES_AT else builder), arcs
 
 
-def rebuild(old: Snapshot, added: Vertices | None, removed: np.ndarray, next_id: int) -> Delta:
-    """The delta from a graph to a fresh build of its vertices, less the removed and with the added."""
+def rebuild(old: Snapshot, added: Vertices | None, removed: np.ndarray, next_id: int, moved: Moved | None) -> Delta:
+    """The delta from a graph to a fresh build of its vertices, after some have come, gone and moved."""
     batches = [] if added is None else [added]
     parts = [Part(batch.ids, batch.properties, "new") for batch in batches]
-    vertices = vertices_after(old, batches, removed, parts)
+    vertices = vertices_after(old, batches, removed, parts, [] if moved is None else [moved])
     points = Points.from_table(Table(vertices.points), make_metric(old.metric, old.metric_params))
     builder, arcs = build(old.builder, points)
+    arcs = cut_pairs(arcs, vertices.ids, old.removed_pairs)
     rows = _rewired_rows(old, vertices.ids, arcs)
     new = arcs.take(rows)
     return Delta(
@@ -39,6 +41,7 @@ def rebuild(old: Snapshot, added: Vertices | None, removed: np.ndarray, next_id:
         lengths=new.lengths,
         builder=builder,
         next_id=next_id,
+        moved=moved,
     )
 
 
