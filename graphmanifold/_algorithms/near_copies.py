@@ -6,6 +6,7 @@ a manifold it grows at least as fast as on a curve. That is the correlation dime
 A few crowded sites among single readings are too rare for a sample, and are found by their short arcs.
 """
 
+import weakref
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,10 @@ class NearCopies(NamedTuple):
     """No reading is farther than about this from its original. It is 0 if there are only exact copies."""
 
 
+_common_sites: weakref.WeakKeyDictionary[Points, NearCopies | None] = weakref.WeakKeyDictionary()
+"""Sites that repeat throughout depend on the points alone, so all graphs of those points share the search for them."""
+
+
 def find_near_copies(points: Points, arcs: Arcs) -> NearCopies:
     """The sites of the points, given their graph under any builder. Exact copies belong to one site too."""
     originals = points.originals()
@@ -69,9 +74,12 @@ def near_copies_of_distinct(points: Points, arcs: Arcs) -> NearCopies:
     if len(points) <= _FEWEST_SITES:
         return NearCopies(rows, 0.0)
     if _may_be_repeated(points, arcs):
-        radius = _common_radius(points)
-        if radius > 0:
-            return _thin(points, rows, radius)
+        if points not in _common_sites:
+            radius = _common_radius(points)
+            _common_sites[points] = _thin(points, rows, radius) if radius > 0 else None
+        sites = _common_sites[points]
+        if sites is not None:
+            return sites
     return _crowded_sites(points, arcs)
 
 

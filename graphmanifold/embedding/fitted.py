@@ -23,6 +23,9 @@ _ANCHORS_PER_AXIS = 10
 """So many points must stay, for each axis, to fix the rotation of an update by themselves."""
 _SAMPLED_ANCHORS = 256
 """Where too few stayed, at most this many old points are placed in the new embedding to serve instead."""
+_FADE_RADIUS = 0.02
+"""As a share of a fitted point's median arc. A method's formula for new points need not give that point's own
+coordinates. The radius is far above rounding, and so small that hardly any new point falls within it."""
 _TIE_TOLERANCE = 1e-6
 """Entries that differ by less are equal in size. On symmetric data, rounding must not choose an axis's sign."""
 
@@ -45,14 +48,14 @@ class Fitted:
     def coordinates(self) -> np.ndarray:
         """For each row of the user's graph, before the rotation."""
         coordinates = self.solution.coordinates[self.graph.rows]
-        outliers = np.flatnonzero(self.graph.rows < 0)
-        if len(outliers):
-            coordinates[outliers] = self._place(self.snapshot.points_for("fit").take(outliers))
+        set_aside = np.flatnonzero(self.graph.rows < 0)
+        if len(set_aside):
+            coordinates[set_aside] = self._place(self.snapshot.points_for("fit").take(set_aside))
         return coordinates
 
     @cached_property
     def novelty(self) -> Novelty:
-        return Novelty(self.graph.require_points())
+        return Novelty(self.snapshot.points_for("novelty"), self.graph.require_points())
 
     def embedding(self) -> np.ndarray:
         """The coordinates that the user sees."""
@@ -90,16 +93,17 @@ class Fitted:
         return sample, self._place(queries)
 
     def _place(self, queries: Points) -> np.ndarray:
-        """A copy of a fitted point gets that point's coordinates, and the method places the others."""
+        """The method places a new point. Very near a fitted point, that fades into the fitted coordinates."""
         arcs = attach(self.graph, queries, self.min_query_neighbors)
         shortest = arcs.offsets[:-1]
         placed = self.solution.coordinates[arcs.targets[shortest]]
         n_axes = placed.shape[1]
-        new = np.flatnonzero(arcs.lengths[shortest] > self.graph.tolerance)
+        new = np.flatnonzero(arcs.lengths[shortest] > 0)
         if len(new) and n_axes:
             coordinates = self.method.place(self.graph, self.solution, queries.take(new), arcs.take(new))
             check_coordinates(coordinates, len(new), n_axes, f"{type(self.method).__name__}.place")
-            placed[new] = coordinates
+            shares = _shares_of_method(self.graph, arcs.targets[shortest[new]], arcs.lengths[shortest[new]])[:, None]
+            placed[new] = shares * coordinates + (1 - shares) * placed[new]
         return placed
 
     def _rotate(self, coordinates: np.ndarray) -> np.ndarray:
@@ -108,6 +112,18 @@ class Fitted:
         for axis, direction in zip(coordinates.T, self.rotation, strict=False):
             rotated += axis[:, None] * direction
         return rotated
+
+
+def _shares_of_method(graph: WorkingGraph, nearest: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """For queries at these lengths from their nearest rows: 0 at the row, and rising to 1 within `_FADE_RADIUS`."""
+    points = graph.require_points()
+    starts = graph.arcs.offsets[nearest]
+    sizes = graph.arcs.offsets[nearest + 1] - starts
+    medians = np.zeros(len(nearest))
+    medians[sizes > 0] = graph.arcs.lengths[(starts + sizes // 2)[sizes > 0]]
+    squares = points.squares(lengths)
+    squared_radii = _FADE_RADIUS**2 * points.squares(medians)
+    return np.divide(squares, squared_radii, out=np.ones(len(nearest)), where=squares < squared_radii)
 
 
 def _share_a_space(one: Snapshot, other: Snapshot) -> bool:

@@ -9,9 +9,14 @@ _N_NEIGHBORS = 5
 
 
 class Novelty:
-    """The mean length to a query's nearest points, over the median of the same for those points."""
+    """The mean length to a query's nearest points, over the median of the same for those points.
 
-    def __init__(self, points: Points) -> None:
+    The first is taken among all `readings`, so a repeated one is familiar. The second is taken among the distinct
+    `points` that were embedded, since the spacing of copies is zero.
+    """
+
+    def __init__(self, readings: Points, points: Points) -> None:
+        self._readings = readings
         self._points = points
         self._k = min(_N_NEIGHBORS, max(len(points) - 1, 1))
         self._spacings = np.full(len(points), np.nan)  # NaN until a query needs it
@@ -19,6 +24,8 @@ class Novelty:
     def of(self, queries: Points) -> np.ndarray:
         """One score for each query."""
         neighbors, lengths = self._points.nearest_to(queries, self._k)
+        if len(self._readings) > len(self._points):
+            lengths = self._readings.nearest_to(queries, self._k).lengths
         distances = self._mean_lengths(lengths)
         if len(self._points) == 1:
             return np.where(distances > 0, np.inf, 0)

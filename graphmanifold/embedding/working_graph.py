@@ -1,6 +1,7 @@
 """The *working graph*, which is the graph that a method embeds, and what a method may require of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,31 +12,38 @@ from graphmanifold._search import Points
 from graphmanifold._views.weights import WeightKernel
 from graphmanifold.builders import Builder
 from graphmanifold.embedding.docstrings import embedder_docs
-from graphmanifold.errors import InputError, UnsupportedError
+from graphmanifold.embedding.repairs import REPAIRS
+from graphmanifold.errors import UnsupportedError
 
 
 @dataclass(frozen=True, kw_only=True)
 class Requirements:
-    """What a method requires of its working graph, beyond being connected and free of exact copies.
+    """What a method requires of its working graph, beyond being free of exact copies.
+
+    The user's parameter `repairs` can forbid the repair that meets a requirement.
 
     Parameters
     ----------
     min_neighbors : int, default=0
         A point with fewer arcs gains arcs to this many nearest points, as far as there are so many. Above 0, a graph
-        with edges alone is refused.
+        with edges alone is refused, and a hub with far more arcs than its neighbours keeps only its shortest.
     min_query_neighbors : int, default=1
         The same for a new point in `transform`, which gets at least `min_neighbors` too.
     merge_near_copies : bool, default=True
-        Merge points that only rounding sets apart. They fill each other's neighbourhoods just as exact copies do.
+        Keep one of the repeated readings of each site, and place the others afterwards as new points. They fill each
+        other's neighbourhoods just as exact copies do.
     set_aside_outliers : bool, default=False
-        Leave out the outliers, which would tilt a patch's tangent, and place them afterwards as new points. It needs
-        `min_neighbors` of at least 1.
+        Leave out the outliers, and place them afterwards as new points. If a few points own an axis of the solution
+        all the same, they are left out too, and the method solves again.
     single_closed_class : bool, default=False
         Add arcs until every point reaches one and the same set along the arcs. In a method that reads arcs and not
         edges, each further closed class adds a null vector.
     bytes_per_arc : int, default=0
         The least memory that the method takes for each arc. A fit that cannot have it is refused before the
         neighbourhoods are enlarged.
+    connected : bool, default=True
+        Join the components. With False they stay apart, with no warning, and a row may have no arcs.
+        ``on_disconnected="raise"`` still refuses them.
 
     Raises
     ------
@@ -55,13 +63,12 @@ class Requirements:
     set_aside_outliers: bool = False
     single_closed_class: bool = False
     bytes_per_arc: int = 0
+    connected: bool = True
 
     def __post_init__(self) -> None:
         check_integer("min_neighbors", self.min_neighbors, least=0)
         check_integer("min_query_neighbors", self.min_query_neighbors, least=1)
         check_integer("bytes_per_arc", self.bytes_per_arc, least=0)
-        if self.set_aside_outliers and self.min_neighbors == 0:
-            raise InputError("set_aside_outliers judges a point by its arcs, so min_neighbors must be at least 1.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,13 +86,17 @@ class WorkingGraph:
     builder : Builder or None
         The rule that drew the arcs, and that attaches new points.
     rows : ndarray of shape (n_samples,)
-        For each row of the user's graph, its row here. Copies share a row, and an outlier has −1.
+        For each row of the user's graph, its row here. Copies share a row. An outlier or a near copy has −1.
     ids : ndarray of shape (n_rows,)
         For each row here, the id of its vertex in the user's graph. They rise.
     n_bridges : int, default=0
         The number of bridges that were added to connect the user's graph.
-    tolerance : float, default=0.0
-        A point within this length of one here is taken as its copy.
+    repairs : dict, default={}
+        For each repair that was applied, the number of points that it concerned.
+    allowed_repairs : frozenset of str, default=all
+        The repairs that the user allows.
+    cache : dict, default={}
+        What makes the next update's preparation faster. It is neither pickled nor stored.
 
     Examples
     --------
@@ -102,7 +113,12 @@ class WorkingGraph:
     rows: np.ndarray
     ids: np.ndarray
     n_bridges: int = 0
-    tolerance: float = 0.0
+    repairs: dict[str, int] = field(default_factory=dict)
+    allowed_repairs: frozenset[str] = frozenset(REPAIRS)
+    cache: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"cache": {}}
 
     @property
     def n_rows(self) -> int:

@@ -1,0 +1,112 @@
+"""The small changes of arcs and rows from which the repairs of a graph are made."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from graphmanifold._algorithms.components import component_labels
+from graphmanifold._algorithms.spanning_tree import spanning_forest
+from graphmanifold._core import Arcs
+from graphmanifold._core.csr import positions_among
+from graphmanifold._search import Points
+from graphmanifold.embedding.working_graph import WorkingGraph
+
+_HUB_ARCS = 64
+"""A patch up to this size is cheap, whatever the size of the others."""
+_HUB_RATIO = 8
+"""A hub has this many times the arcs of most of its neighbours. In a dense region, all have many alike."""
+
+
+def note_repair(graph: WorkingGraph, name: str, count: int) -> WorkingGraph:
+    """Record that a repair concerned so many more points."""
+    if count == 0:
+        return graph
+    return replace(graph, repairs={**graph.repairs, name: graph.repairs.get(name, 0) + int(count)})
+
+
+def with_repaired_arcs(graph: WorkingGraph, name: str, arcs: Arcs) -> WorkingGraph:
+    """The graph under other arcs, with a record of the rows that gained or lost some."""
+    if arcs is graph.arcs:
+        return graph
+    return note_repair(replace(graph, arcs=arcs), name, np.count_nonzero(arcs.sizes != graph.arcs.sizes))
+
+
+def keep_rows(graph: WorkingGraph, kept: np.ndarray, points: Points, arcs: Arcs) -> WorkingGraph:
+    """Only the rising rows in `kept`, with these points and arcs. The others are left to be placed afterwards."""
+    new_rows = np.append(positions_among(kept, graph.n_rows), -1).astype(np.int64)  # −1 stays −1
+    return replace(graph, arcs=arcs, points=points, rows=new_rows[graph.rows], ids=graph.ids[kept])
+
+
+def add_bridges(points: Points, arcs: Arcs, components: np.ndarray) -> Arcs:
+    """Join the components by the shortest edges that will do."""
+    u, v, lengths = spanning_forest(points, labels=components)
+    return arcs.adding(np.r_[u, v], np.r_[v, u], np.r_[lengths, lengths])
+
+
+def reconnect(points: Points, arcs: Arcs) -> Arcs:
+    """Bridge what a repair has parted."""
+    components = component_labels(arcs)
+    return add_bridges(points, arcs, components) if components.any() else arcs
+
+
+def top_up(points: Points, arcs: Arcs, min_neighbors: int, queries: Points | None = None) -> Arcs:
+    """Rows with too few arcs gain arcs to their `min_neighbors` nearest points. With `queries`, the rows are those."""
+    n_candidates = len(points) - 1 if queries is None else len(points)
+    k = min(min_neighbors, n_candidates)
+    short_rows = np.flatnonzero(arcs.sizes < k)
+    if len(short_rows) == 0:
+        return arcs
+    if queries is None:
+        targets, lengths = points.nearest_other(short_rows, k)
+    else:
+        targets, lengths = points.nearest_to(queries.take(short_rows), k)
+    return add_to_rows(arcs, short_rows, np.repeat(np.arange(len(short_rows)), k), targets.ravel(), lengths.ravel())
+
+
+def add_to_rows(arcs: Arcs, rows: np.ndarray, sources: np.ndarray, targets: np.ndarray, lengths: np.ndarray) -> Arcs:
+    """`Arcs.adding`, which sorts only the rows that gain. Each source is a position in `rows`, which rise."""
+    grown = arcs.take(rows).adding(sources, targets, lengths)
+    sizes = np.zeros(arcs.n_rows, np.int64)
+    sizes[rows] = grown.sizes
+    replacements = Arcs._unchecked(np.r_[0, np.cumsum(sizes)], grown.targets, grown.lengths)
+    return arcs.where(np.repeat(sizes == 0, arcs.sizes), then=replacements)
+
+
+def trim_hubs(points: Points, arcs: Arcs, min_neighbors: int) -> Arcs:
+    """A *hub* has far more arcs than its neighbours, and keeps only its shortest. A patch costs their square."""
+    most_arcs = max(_HUB_ARCS, min_neighbors)
+    sizes = arcs.sizes
+    large = np.flatnonzero(sizes > max(most_arcs, _HUB_RATIO * sizes.min()))
+    if len(large) == 0:
+        return arcs
+    around = arcs.take(large)
+    is_far_smaller = _HUB_RATIO * sizes[around.targets] < sizes[large][around.sources]
+    hubs = large[2 * np.bincount(around.sources, is_far_smaller) > around.sizes]
+    if len(hubs) == 0:
+        return arcs
+    limits = sizes.copy()
+    limits[hubs] = most_arcs
+    return reconnect(points, arcs.where(arcs.ranks < limits[arcs.sources]))
+
+
+def open_closed_classes(arcs: Arcs) -> Arcs:
+    """Open every closed class but the largest, by adding the reverse of the shortest arc that enters it.
+
+    A class is a strongly connected component, and it is closed if no arc leaves it.
+    """
+    while True:
+        n_classes, classes = connected_components(arcs.matrix(np.ones(len(arcs))), connection="strong")
+        if n_classes == 1:
+            return arcs
+        crossing = arcs.where(np.repeat(classes, arcs.sizes) != classes[arcs.targets])
+        is_closed = np.bincount(classes[crossing.sources], minlength=n_classes) == 0
+        largest = np.argmax(np.bincount(classes) * is_closed)
+        is_closed[largest] = False
+        entering = crossing.where(is_closed[classes[crossing.targets]])
+        if len(entering) == 0:
+            return arcs
+        by_length = np.argsort(entering.lengths, kind="stable")
+        first_of_class = np.unique(classes[entering.targets[by_length]], return_index=True)[1]
+        shortest = by_length[first_of_class]
+        arcs = arcs.adding(entering.targets[shortest], entering.sources[shortest], entering.lengths[shortest])
