@@ -1,26 +1,34 @@
 """What the engines for shortest paths cost, and when a table is better computed afresh than repaired.
 
 The estimates only choose among methods that give the same table up to rounding, so a poor one costs time and nothing
-else. The measurements behind the factors are not on record. To fit them again, time `shortest_paths` with each `method`
-on thin and thick graphs of several sizes, for few sources and for all. The hierarchy's cost for each arc was set for
-METIS's ordering, and has not been fitted to ours.
+else. `engine_costs` was fitted, by robust least squares on logarithms, to the wall time of `shortest_paths` with each
+`method` on two cores. The 21 cases were `KNN(10)` graphs of 500 to 300,000 points (rolls, a curve, cubes of 3 to 10
+dimensions, pen digits and the Stanford bunny), from 200 landmarks and, up to 11,000 points, from all. One time was left
+out as a likely effect of page faults: the hierarchy's for all pairs of a roll of 10,000. Most estimates are within a
+factor of 2. All those graphs have about 12 arcs to a vertex, so near-far's split between vertices and arcs is not
+fitted, and neither are the limits of the repairs.
 """
 
 from graphmanifold._costs.eigensolver import elimination_work
+
+_LEAST_FOR_HIERARCHY = 1e6
+"""Not fitted. The hierarchy's kernels take the longest to compile, which a gain below a millisecond does not repay."""
 
 
 def engine_costs(n: int, n_arcs: int, n_sources: int, depth: int, width: int, batch_size: int) -> dict[str, float]:
     """Nanoseconds for a table, on a graph with `depth` breadth-first layers of at most `width` vertices.
 
-    Contraction is an elimination, so it costs what a factorisation would, after the ordering. Label correction repeats
-    itself more on a deep graph, and where the sources of a batch are far apart, as they are when there are few.
+    Contraction is an elimination, so it costs what a factorisation would, after the ordering, and it leaves more
+    shortcuts in a wide graph. Label correction repeats itself more on a deep graph, and where the sources of a batch
+    are far apart, as they are when there are few. A search and the ordering slow down as the graph outgrows the cache.
     """
-    contraction = 1e6 + 1000.0 * n_arcs + 0.5 * elimination_work(n, width)
+    cache_loads = 1 + n / 1e5
+    contraction = _LEAST_FOR_HIERARCHY + 270.0 * n_arcs * cache_loads**0.46 + 0.27 * elimination_work(n, width)
     vertices_per_source = min(n / n_sources, batch_size)
     return {
-        "near_far": n_sources * (16.0 * n + 1.5 * n_arcs),
-        "contraction_hierarchy": contraction + n_sources * (n + 0.2 * n_arcs),
-        "label_correcting": n_sources * n_arcs * 0.12 * depth**0.6 * vertices_per_source**0.4,
+        "near_far": n_sources * (8.0 * n + 0.75 * n_arcs) * cache_loads**0.38,
+        "contraction_hierarchy": contraction + n_sources * n * (0.57 + 0.015 * width),
+        "label_correcting": n_arcs * (190.0 + n_sources * 0.06 * depth**0.6 * vertices_per_source**0.46),
     }
 
 
