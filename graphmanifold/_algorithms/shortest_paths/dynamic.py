@@ -159,7 +159,8 @@ class AllPairs(DynamicTable):
 class FromSources(DynamicTable):
     """The distances from some sources, with one row for each, to all vertices in row order.
 
-    It has no slots: moving a row into a new table costs less than looking for what to repair in it.
+    It has no slots: moving the entries of a row costs less than looking for what to repair in it. A table that keeps
+    its shape and the order of its sources, as under a sliding window, is repaired in place.
     """
 
     def _compute(self, graph: _Graph) -> None:
@@ -169,17 +170,21 @@ class FromSources(DynamicTable):
         assert old.sources is not None and new.sources is not None
         n = len(new.ids)
         sources = new.sources.tolist()
-        known = dict(zip(difference.new_rows[old.sources].tolist(), self.values, strict=True))
-        n_new = sum(source not in known for source in sources)
-        if n_new > most_new_sources(len(sources)) or not fits(8.0 * len(sources) * n):
+        old_places = {source: place for place, source in enumerate(difference.new_rows[old.sources].tolist())}
+        places = np.array([old_places.get(source, -1) for source in sources])
+        is_new = places < 0
+        keeps_its_place = places == np.arange(len(places))
+        is_in_place = self.values.shape == (len(sources), n) and np.all(is_new | keeps_its_place)
+        if is_new.sum() > most_new_sources(len(sources)) or not (is_in_place or fits(8.0 * len(sources) * n)):
             return False
         graph = CSR.from_scipy(new.edges)
         unknown = np.full(len(old.ids), np.inf)
-        values = np.empty((len(sources), n))
+        values = self.values if is_in_place else np.empty((len(sources), n))
 
         def work(start: int, stop: int) -> None:
             for i in range(start, stop):
-                repair_distances(graph, sources[i], difference, known.get(sources[i], unknown), values[i])
+                before = unknown if is_new[i] else self.values[places[i]]
+                repair_distances(graph, sources[i], difference, before.copy() if is_in_place else before, values[i])
 
         run_chunks(work, len(sources), _REPAIRED_PER_TASK / n, "Repairing shortest paths")
         self.values = values

@@ -10,6 +10,7 @@ them are *affected*, and are found again by label correction from the distances 
 The table's rows and columns are slots (see `dynamic.AllPairs`).
 """
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +22,13 @@ from graphmanifold._core.csr import CSR
 from graphmanifold._core.difference import Edges
 from graphmanifold._costs.shortest_paths import most_pairs_adding, most_pairs_removing
 from graphmanifold._runtime.jit import index, int64, kernel
+from graphmanifold._runtime.threads import run_each
 
 _SAME = 1 - 1e-14
 """A change this small is rounding, and is not written."""
 _NO_LIMIT = 2**62
+_PAIRS_FOR_THREADS = 2**17
+"""Recomputing fewer pairs does not repay the start of a thread."""
 _VERTICES_PER_TILE = 128
 """Distances are written to the table in tiles that stay in the cache."""
 
@@ -93,14 +97,28 @@ def remove_edges(table: np.ndarray, edges: Edges, graph: CSR, slots: np.ndarray)
     sources = _rows_of_smaller_sides(sides)
     batches = [sources[start : start + BATCH_SIZE] for start in range(0, len(sources), BATCH_SIZE)]
     affected_by_batch = [_rows_across(sides, batch) for batch in batches]
-    if BATCH_SIZE * sum(map(len, affected_by_batch)) > most_pairs_removing(graph.n_rows):
+    n_pairs = BATCH_SIZE * sum(map(len, affected_by_batch))
+    if n_pairs > most_pairs_removing(graph.n_rows):
         return False
-    distances = empty_distances(graph.n_rows)
-    for batch, affected in zip(batches, affected_by_batch, strict=True):
-        old_distances = table[slots[batch[0]], slots[affected]]
-        nearest_first = affected[np.argsort(old_distances)].astype(np.int32)  # so that few are corrected twice
-        _recompute(table, slots, graph, batch, nearest_first, distances)
-        _write_longer(table, slots, batch, nearest_first, distances)
+    own = threading.local()
+
+    def repair(number: int) -> np.ndarray:
+        """A batch reads and writes only the rows of its own sources, so batches do not meet."""
+        if not hasattr(own, "distances"):
+            own.distances = empty_distances(graph.n_rows)
+        batch = batches[number]
+        affected = affected_by_batch[number]
+        old_distances = table[slots[batch[0]]].take(slots[affected])
+        nearest_first = affected[np.argsort(old_distances)]  # so that few are corrected twice
+        _recompute(table, slots, graph, batch, nearest_first, own.distances)
+        has_grown = np.zeros((len(affected), len(batch)), bool)
+        _write_longer(table, slots, batch, affected, own.distances, has_grown)
+        return has_grown
+
+    numbers = range(len(batches))
+    grown_by_batch = run_each(repair, numbers) if n_pairs > _PAIRS_FOR_THREADS else map(repair, numbers)
+    for batch, affected, has_grown in zip(batches, affected_by_batch, list(grown_by_batch), strict=True):
+        _mirror(table, slots[batch], slots[affected], has_grown)
     return True
 
 
@@ -143,7 +161,7 @@ def _rows_across(sides: np.ndarray, batch: np.ndarray) -> np.ndarray:
     """The rows that are across an edge from some row of a batch."""
     holds_a_source = sides[:, :, batch].any(axis=2)
     opposite_sides = sides[::-1][holds_a_source]
-    return np.flatnonzero(opposite_sides.any(axis=0))
+    return np.flatnonzero(opposite_sides.any(axis=0)).astype(np.int32)
 
 
 @kernel(allocates=True)
@@ -183,15 +201,29 @@ def _recompute(
 
 @kernel
 def _write_longer(
-    table: np.ndarray, slots: np.ndarray, sources: np.ndarray, affected: np.ndarray, distances: np.ndarray
+    table: np.ndarray,
+    slots: np.ndarray,
+    sources: np.ndarray,
+    affected: np.ndarray,
+    distances: np.ndarray,
+    has_grown: np.ndarray,
 ) -> None:
-    """Write the distances that have grown into the table, on both sides of its diagonal."""
+    """Write the distances that have grown into the sources' rows, and mark them. Rising rows are read in order."""
     for start in range(0, len(affected), _VERTICES_PER_TILE):
         for lane, source in enumerate(sources):
-            i = index(slots[source])
-            row = table[i]
-            for v in affected[start : start + _VERTICES_PER_TILE]:
-                j = index(slots[index(v)])
-                distance = distances[index(v), lane]
-                if row[j] < distance * _SAME:
-                    row[j] = table[j, i] = distance
+            row = table[slots[source]]
+            for place in range(start, min(start + _VERTICES_PER_TILE, len(affected))):
+                v = index(affected[index(place)])
+                j = index(slots[v])
+                if row[j] < distances[v, lane] * _SAME:
+                    row[j] = distances[v, lane]
+                    has_grown[place, lane] = True
+
+
+@kernel
+def _mirror(table: np.ndarray, sources: np.ndarray, affected: np.ndarray, has_grown: np.ndarray) -> None:
+    """Copy the marked entries across the diagonal. A pair that was found from both ends keeps the first value."""
+    for place, j in enumerate(affected):
+        for lane, i in enumerate(sources):
+            if has_grown[place, lane]:
+                table[index(j), index(i)] = table[index(i), index(j)]
