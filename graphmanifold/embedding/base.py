@@ -3,9 +3,11 @@
 import copy
 from abc import abstractmethod
 from dataclasses import KW_ONLY, dataclass
+from datetime import timedelta
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_choice, check_integer, check_n_jobs
@@ -18,22 +20,25 @@ from graphmanifold.embedding.docstrings import embedder_docs
 from graphmanifold.embedding.fitted import Fitted
 from graphmanifold.embedding.locking import locked
 from graphmanifold.embedding.preparation import prepare
+from graphmanifold.embedding.saving import SavingMixin
 from graphmanifold.embedding.solution import Solution, check_solution
-from graphmanifold.embedding.streaming import StreamingMixin, describe_builder
+from graphmanifold.embedding.streaming import describe_builder
 from graphmanifold.embedding.transforming import TransformingMixin
-from graphmanifold.embedding.warm_start import WarmStart
+from graphmanifold.embedding.warm_start import WarmStart, displaced_ids
+from graphmanifold.embedding.window import check_window
 from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
-from graphmanifold.errors import GraphWarning
+from graphmanifold.errors import GraphWarning, InputError
 from graphmanifold.graph import NeighborhoodGraph
 
 
 @embedder_docs
 @dataclass(eq=False, repr=False)
-class Embedder(TransformingMixin, StreamingMixin):
+class Embedder(TransformingMixin, SavingMixin):
     """The base of the embedders. Each is a scikit-learn transformer that takes points or a `NeighborhoodGraph`.
 
     A subclass provides `solve`, and may override `requirements` and `place`. It gets `fit`, `transform`, `update`,
-    `partial_fit` and `novelty`. Its parameters are dataclass fields, or those of an ordinary ``__init__``.
+    `partial_fit`, `novelty`, `inverse_transform`, `save` and `open`. Its parameters are dataclass fields, or those of
+    an ordinary ``__init__``.
 
     Parameters
     ----------
@@ -67,7 +72,7 @@ class Embedder(TransformingMixin, StreamingMixin):
     metric: Any = "euclidean"
     metric_params: dict[str, Any] | None = None
     on_disconnected: str = "bridge"
-    window: int | None = None
+    window: int | str | timedelta | None = None
     n_jobs: int | None = None
 
     # The hooks
@@ -102,7 +107,8 @@ class Embedder(TransformingMixin, StreamingMixin):
         Parameters
         ----------
         graph : WorkingGraph
-            It is connected, meets the `requirements`, and has more than `n_components` rows.
+            It meets the `requirements`, by which it is connected unless they waive that, and has more than
+            `n_components` rows.
         start : WarmStart or None
             The last solution in an update, and None in a fresh fit.
 
@@ -135,7 +141,7 @@ class Embedder(TransformingMixin, StreamingMixin):
         solution : Solution
             What `solve` returned for it.
         queries : Points
-            The new points. None of them is a copy of a fitted point.
+            The new points. None of them is a copy of a fitted point. It is None if `graph` has edges alone.
         arcs : Arcs
             One row for each query, with at least one arc to a row of `graph`.
 
@@ -165,6 +171,7 @@ class Embedder(TransformingMixin, StreamingMixin):
         ----------
         X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features), or NeighborhoodGraph
             The points, a square matrix of distances if `metric` is "precomputed", or a graph, which is not altered.
+            Sparse distances are taken as a graph of edges alone, with an arc for each stored entry.
         y : None, default=None
             Ignored.
 
@@ -195,12 +202,19 @@ class Embedder(TransformingMixin, StreamingMixin):
             self._adopt(fitted, graph, owns_graph=graph is not X)
         return self
 
+    def _graph_of(self, X: Any) -> NeighborhoodGraph:
+        """Sparse distances are a graph already."""
+        if self.metric != "precomputed" or not sparse.issparse(X):
+            return super()._graph_of(X)
+        if self.builder is not None:
+            raise InputError("Sparse precomputed distances are a graph already, so builder must be None.")
+        return NeighborhoodGraph.from_sparse(X, n_jobs=self.n_jobs)
+
     def _check_parameters(self) -> None:
         check_integer("n_components", self.n_components)
         check_choice("on_disconnected", self.on_disconnected, ("bridge", "raise"))
         check_n_jobs(self.n_jobs)
-        if self.window is not None:
-            check_integer("window", self.window, least=self.n_components + 1)
+        check_window(self.window, least_points=self.n_components + 1)
         self.requirements()
 
     def _embed(self, snapshot: Snapshot, last: Fitted | None, allow_few_points: bool = False) -> Fitted:
@@ -219,7 +233,9 @@ class Embedder(TransformingMixin, StreamingMixin):
             possible_axes -= 1  # a patch of d + 1 points is flat in d dimensions however it is drawn
         method = self._unfitted_copy()
         method.n_components = min(self.n_components, possible_axes)
-        start = None if last is None else WarmStart(graph, last.graph, last.solution)
+        start = None
+        if last is not None:
+            start = WarmStart(graph, last.graph, last.solution, displaced_ids(last.snapshot, snapshot))
         solution = method._solve_and_check(graph, start)
 
         fitted = Fitted(method, snapshot, graph, solution, min_query_neighbors, rotation=np.eye(self.n_components))
@@ -242,9 +258,10 @@ class Embedder(TransformingMixin, StreamingMixin):
     def _adopt(self, fitted: Fitted, graph: NeighborhoodGraph, owns_graph: bool) -> None:
         """Replace all fitted attributes, in one step that Ctrl-C cannot cut."""
         attributes = copy.deepcopy(fitted.solution.attributes)
+        n_axes = len(fitted.rotation)
         eigenvalues = fitted.solution.eigenvalues
         if eigenvalues is not None:
-            attributes["eigenvalues_"] = np.append(eigenvalues, np.zeros(self.n_components - len(eigenvalues)))
+            attributes["eigenvalues_"] = np.append(eigenvalues, np.zeros(n_axes - len(eigenvalues)))
         attributes.update(
             embedding_=fitted.embedding(),
             graph_=graph,
@@ -253,7 +270,7 @@ class Embedder(TransformingMixin, StreamingMixin):
             _fitted=fitted,
             _fitted_builder=describe_builder(self.builder),
             _owns_graph=owns_graph,
-            _n_features_out=self.n_components,
+            _n_features_out=n_axes,
         )
         successor = self._unfitted_copy()
         successor._remember_columns(fitted.snapshot)

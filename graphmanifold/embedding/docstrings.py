@@ -16,15 +16,16 @@ embedder_docs = shared_docs(
         The metric's parameters, such as ``{"p": 3}`` for "minkowski", or keyword arguments for a function.
     on_disconnected : {"bridge", "raise"}, default="bridge"
         What to do if the graph has several components: join them by their shortest bridges and warn, or refuse.
-    window : int, default=None
-        The largest number of points that `partial_fit` keeps. None keeps all.
+    window : int, str or timedelta, default=None
+        What `partial_fit` keeps: so many of the latest points, or those within a span of time, such as "6h", of the
+        latest stamp in their DatetimeIndex. None keeps all.
     n_jobs : int, default=None
         The number of threads. None uses all cores, within threadpoolctl's limit. It does not change the result.
     """,
     kernel="""
-    kernel : {"heat", "local", "binary"}, default="heat"
+    kernel : {"heat", "local", "binary", "fuzzy"}, default="heat"
         The weight of an edge: exp(−length² / width); exp(−length² / σᵢσⱼ), where σ is the root mean square of the
-        lengths at a vertex; or 1.
+        lengths at a vertex; 1; or UMAP's weight, as in `NeighborhoodGraph.weights`.
     width : float, default=None
         The width of the heat kernel. None takes the mean squared length of the arcs, without the very long ones.
     """,

@@ -45,6 +45,8 @@ class GraphEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TakesBui
 
     def _check_metric(self, graph: NeighborhoodGraph) -> None:
         """Refuse a metric or parameters that the graph does not have. The defaults stand for the graph's own."""
+        if self.metric == "precomputed" and graph.frozen().vertices.points is None:
+            return  # the lengths of edges alone are precomputed
         if self.metric != "euclidean" and self.metric != graph.metric:
             raise InputError(f"metric={self.metric!r} is not the graph's, {graph.metric!r}. A graph brings its own.")
         if not self.metric_params:

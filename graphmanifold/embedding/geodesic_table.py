@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold._algorithms.shortest_paths import AllPairs, FromSources, shortest_paths
-from graphmanifold._algorithms.shortest_paths.landmarks import spread_landmarks
 from graphmanifold._algorithms.shortest_paths.table import require_table
 from graphmanifold._core import Arcs
 from graphmanifold._runtime.fork import cached_property
@@ -20,6 +19,10 @@ from graphmanifold.embedding.working_graph import WorkingGraph
 
 USE_LANDMARKS = "Use landmarks, such as Isomap(landmarks=200), whose table is that many rows."
 _ENTRIES_PER_CHUNK = 2**18
+_MOST_IN_FLOAT64 = 2**26
+"""A table of landmarks with more entries is kept in float32, whose rounding is far below the error of the method."""
+_FLOAT32_RANGE = 1e20
+"""Sums of edges fit in float32 if the longest edge lies between the inverse of this and this."""
 
 
 class _InFloat32(FromSources):
@@ -37,9 +40,10 @@ class GeodesicTable:
     brings the storage back to its own graph when it is next used.
     """
 
-    def __init__(self, graph: WorkingGraph, n_sources: int, in_float32: bool, last: "GeodesicTable | None") -> None:
-        has_landmarks = n_sources < graph.n_rows
-        kind = FromSources if has_landmarks else AllPairs
+    def __init__(self, graph: WorkingGraph, landmarks: np.ndarray | None, last: "GeodesicTable | None") -> None:
+        n_sources = graph.n_rows if landmarks is None else len(landmarks)
+        in_float32 = _is_kept_in_float32(graph, n_sources)
+        kind = AllPairs if landmarks is None else FromSources
         self.storage: AllPairs | FromSources
         if in_float32:
             self.storage = _InFloat32()
@@ -48,10 +52,10 @@ class GeodesicTable:
         else:
             self.storage = kind()
         if self.storage.values.size == 0:
-            require_table(n_sources, graph.n_rows, USE_LANDMARKS, 4 if in_float32 else 8)
+            require_geodesics(graph, n_sources)
         self._ids = graph.ids
         self._edges = graph.arcs.undirected
-        self.landmarks = spread_landmarks(self._edges, n_sources) if has_landmarks else None
+        self.landmarks = landmarks
 
     def among_sources(self) -> tuple[np.ndarray, np.ndarray]:
         """Bring the storage up to date. Return a matrix of the geodesics among the sources, and their slots in it."""
@@ -88,11 +92,37 @@ class GeodesicTable:
         run_chunks(multiply, n_points, _ENTRIES_PER_CHUNK // n_landmarks)
         return (inverse @ self._mean_squares - products.T) / 2
 
+    def scaling_error(self, eigenvalues: np.ndarray) -> float:
+        """‖K − Y Yᵀ‖ / n for the n sources, where K = −½ H D² H, and Y holds its eigenvectors of these eigenvalues."""
+        distances, slots = self.among_sources()
+        means = self._mean_squares
+        offsets = means - means.mean()
+
+        def sum_of_squares(start: int, stop: int) -> float:
+            rows = np.square(distances[np.ix_(slots[start:stop], slots)])
+            rows -= means[start:stop, None]
+            rows -= offsets
+            return float(np.vdot(rows, rows)) / 4
+
+        whole = sum(run_chunks(sum_of_squares, len(slots), _ENTRIES_PER_CHUNK // len(slots)))
+        return float(np.sqrt(max(whole - np.sum(np.maximum(eigenvalues, 0) ** 2), 0))) / len(slots)
+
     @cached_property
     def _mean_squares(self) -> np.ndarray:
         """μ: each source's mean squared geodesic to the sources."""
         distances, slots = self.among_sources()
         return squares_times(distances, slots, np.ones((1, len(slots))))[0] / len(slots)
+
+
+def require_geodesics(graph: WorkingGraph, n_sources: int) -> None:
+    """Raise `TooLargeError` unless a new table fits in memory."""
+    require_table(n_sources, graph.n_rows, USE_LANDMARKS, 4 if _is_kept_in_float32(graph, n_sources) else 8)
+
+
+def _is_kept_in_float32(graph: WorkingGraph, n_sources: int) -> bool:
+    """A table of landmarks is, if it is large and can be."""
+    is_large = n_sources < graph.n_rows and n_sources * graph.n_rows > _MOST_IN_FLOAT64
+    return is_large and 1 / _FLOAT32_RANGE < graph.arcs.lengths.max() < _FLOAT32_RANGE
 
 
 def _pseudoinverse(source_coordinates: np.ndarray) -> np.ndarray:

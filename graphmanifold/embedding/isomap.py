@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
+from graphmanifold._algorithms.shortest_paths.landmarks import renew_landmarks, spread_landmarks
 from graphmanifold._algorithms.shortest_paths.table import require_table
 from graphmanifold._core import Arcs
+from graphmanifold._core.difference import positions_in
 from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._core.inputs.tables import read_table
 from graphmanifold._linalg.eigen import require_eigenpairs
@@ -16,7 +19,8 @@ from graphmanifold._search import Points
 from graphmanifold._search.copies import first_equal_rows
 from graphmanifold.embedding.base import Embedder
 from graphmanifold.embedding.docstrings import embedder_docs
-from graphmanifold.embedding.geodesic_table import USE_LANDMARKS, GeodesicTable
+from graphmanifold.embedding.geodesic_table import USE_LANDMARKS, GeodesicTable, require_geodesics
+from graphmanifold.embedding.locking import locked
 from graphmanifold.embedding.scaling import classical_scaling
 from graphmanifold.embedding.solution import Solution
 from graphmanifold.embedding.warm_start import WarmStart
@@ -24,10 +28,6 @@ from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
 from graphmanifold.errors import FlatAxisWarning
 from graphmanifold.graph import NeighborhoodGraph
 
-_MOST_IN_FLOAT64 = 2**26
-"""A table of landmarks with more entries is kept in float32, whose rounding is far below the error of the method."""
-_FLOAT32_RANGE = 1e20
-"""Sums of edges fit in float32 if the longest edge lies between the inverse of this and this."""
 _FLAT_AXIS = 1e-12
 """An eigenvalue below this share of the largest is rounding."""
 
@@ -47,12 +47,15 @@ class Isomap(Embedder):
     $parameters
     landmarks : int, default=None
         Scale only this many points, spread over the graph, and place the others from their geodesics to those. It must
-        be more than `n_components`. None scales all points.
+        be more than `n_components`. None scales all points. In an update, a landmark stays until it is deleted, unless
+        the data has spread so far that it is needed elsewhere.
 
     Attributes
     ----------
     eigenvalues_ : ndarray of shape (n_components,)
         The largest eigenvalues of the doubly centred squared geodesics, times −½, falling.
+    landmarks_ : ndarray of shape (n_landmarks,)
+        The rising ids of the points that were scaled. Without `landmarks`, those are all the distinct points.
     $attributes
 
     Raises
@@ -103,10 +106,11 @@ class Isomap(Embedder):
         n_sources = self._count_sources(graph.n_rows)
         require_eigenpairs(n_sources, self.n_components)
         last_table = None if start is None else start.last_solution.cache.get("table")
-        table = _geodesic_table(graph, n_sources, last_table)
+        landmarks = _choose_landmarks(graph, n_sources, start) if n_sources < graph.n_rows else None
+        table = GeodesicTable(graph, landmarks, last_table)
 
         guess = None
-        if start is not None and table.landmarks is None:
+        if start is not None and landmarks is None:
             guess = start.eigenvectors
         distances, slots = table.among_sources()
         pairs = classical_scaling(distances, slots, self.n_components, guess)
@@ -117,15 +121,44 @@ class Isomap(Embedder):
             warn(message, FlatAxisWarning)
         coordinates = pairs.vectors * np.sqrt(np.where(is_flat, 0, pairs.values))
         eigenvectors = pairs.vectors if pairs.block is None else pairs.block
-        if table.landmarks is not None:
+        state = {}
+        if landmarks is not None:
             coordinates = table.triangulate_all(coordinates)
             eigenvectors = coordinates
-        return Solution(coordinates, eigenvalues=pairs.values, eigenvectors=eigenvectors, cache={"table": table})
+            state["landmarks"] = landmarks
+        return Solution(
+            coordinates,
+            eigenvalues=pairs.values,
+            eigenvectors=eigenvectors,
+            attributes={"landmarks_": graph.ids if landmarks is None else np.sort(graph.ids[landmarks])},
+            state=state,
+            cache={"table": table},
+        )
 
     def place(self, graph: WorkingGraph, solution: Solution, queries: Points, arcs: Arcs) -> np.ndarray:
-        if "table" not in solution.cache:
-            solution.cache["table"] = _geodesic_table(graph, self._count_sources(graph.n_rows), None)
-        return solution.cache["table"].triangulate(solution.coordinates, arcs)
+        return _table_of(graph, solution).triangulate(solution.coordinates, arcs)
+
+    def reconstruction_error(self) -> float:
+        """Tell how much of the geodesics the embedding misses, as scikit-learn's `Isomap` does.
+
+        Returns
+        -------
+        float
+            ‖K(G) − K(D)‖ / n in the Frobenius norm, where G holds the geodesics among the n points of `landmarks_`,
+            D their distances in the embedding, and K(D) is the doubly centred −½ D². Copies count once.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> square = [[0, 0], [0, 1], [1, 1], [1, 0]]
+        >>> round(gm.Isomap(builder=gm.KNN(2)).fit(square).reconstruction_error(), 6)
+        0.25
+        """
+        check_is_fitted(self)
+        with locked(self):
+            solution = self._fitted.solution
+            assert solution.eigenvalues is not None
+            return _table_of(self._fitted.graph, solution).scaling_error(solution.eigenvalues)
 
     def _count_sources(self, n_points: int) -> int:
         """The number of points from which geodesics are needed."""
@@ -145,9 +178,17 @@ class Isomap(Embedder):
         return super()._graph_of(table)
 
 
-def _geodesic_table(graph: WorkingGraph, n_sources: int, last: GeodesicTable | None) -> GeodesicTable:
-    """The table from all points, or from so many landmarks. It is kept in float32 if it is large and can be."""
-    has_landmarks = n_sources < graph.n_rows
-    is_large = has_landmarks and n_sources * graph.n_rows > _MOST_IN_FLOAT64
-    in_float32 = is_large and 1 / _FLOAT32_RANGE < graph.arcs.lengths.max() < _FLOAT32_RANGE
-    return GeodesicTable(graph, n_sources, in_float32, last)
+def _choose_landmarks(graph: WorkingGraph, count: int, start: WarmStart | None) -> np.ndarray:
+    """The rows of the landmarks. An update keeps the last ones, as far as it can."""
+    if start is None or len(start.last_solution.state.get("landmarks", ())) != count:
+        require_geodesics(graph, count)
+        return spread_landmarks(graph.arcs.undirected, count)
+    last_ids = start.last_graph.ids[start.last_solution.state["landmarks"]]
+    return renew_landmarks(graph.arcs.undirected, positions_in(last_ids, graph.ids))
+
+
+def _table_of(graph: WorkingGraph, solution: Solution) -> GeodesicTable:
+    """The table of a solution. That of a fit which was opened from a file is computed when it is first needed."""
+    if "table" not in solution.cache:
+        solution.cache["table"] = GeodesicTable(graph, solution.state.get("landmarks"), None)
+    return solution.cache["table"]

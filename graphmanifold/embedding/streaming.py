@@ -13,6 +13,7 @@ from graphmanifold.builders import Builder
 from graphmanifold.embedding.estimator import GraphEstimator
 from graphmanifold.embedding.fitted import Fitted
 from graphmanifold.embedding.locking import locked
+from graphmanifold.embedding.window import expired_ids, on_one_clock
 from graphmanifold.errors import InputTypeError
 from graphmanifold.graph import NeighborhoodGraph
 
@@ -20,7 +21,7 @@ from graphmanifold.graph import NeighborhoodGraph
 class StreamingMixin(GraphEstimator, ABC):
     """Gives an embedder `update` and `partial_fit`, on top of the three steps of its `fit`."""
 
-    window: int | None
+    window: Any
     graph_: NeighborhoodGraph
     _fitted: Fitted
     _owns_graph: bool
@@ -40,8 +41,9 @@ class StreamingMixin(GraphEstimator, ABC):
     def update(self, graph: NeighborhoodGraph) -> Self:
         """Follow a graph that has changed since the last fit, starting from the last solution.
 
-        The result is that of a fresh fit, rotated so that the points that stayed move as little as they can. An error
-        leaves the last fit.
+        Points may have come, gone or moved. The result is that of a fresh fit, rotated so that the points that stayed
+        move as little as they can. `NeighborEmbedding`, which goes on from its last picture, and `Isomap` with
+        landmarks, which keeps them, come close to a fresh fit. An error leaves the last fit.
 
         Parameters
         ----------
@@ -93,7 +95,7 @@ class StreamingMixin(GraphEstimator, ABC):
         ----------
         X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features), or Series
             The new points. Columns that have names are matched by name. A Series is one point. An empty batch
-            changes nothing.
+            changes nothing. If `window` is a span of time, the index holds the time of each point.
         y : None, default=None
             Ignored.
         properties : DataFrame or dict of columns, default=None
@@ -107,7 +109,8 @@ class StreamingMixin(GraphEstimator, ABC):
         Raises
         ------
         ValueError
-            If X does not have the columns of the earlier batches. The other errors are those of `fit`.
+            If X does not have the columns of the earlier batches, or lacks the stamps that `window` needs. The other
+            errors are those of `fit`.
 
         See Also
         --------
@@ -130,9 +133,9 @@ class StreamingMixin(GraphEstimator, ABC):
             if batch.values.shape[0] == 0:
                 return self
             if self._last_fit() is None:
-                self._start_stream(batch, properties)
+                self._start_stream(on_one_clock(batch, self.window, None), properties)
             else:
-                self._continue_stream(batch, properties)
+                self._continue_stream(on_one_clock(batch, self.window, self.graph_), properties)
         return self
 
     def _start_stream(self, batch: Table, properties: Any) -> None:
@@ -167,7 +170,7 @@ class StreamingMixin(GraphEstimator, ABC):
     def _embed_window(self, graph: NeighborhoodGraph) -> None:
         """Drop the oldest points beyond the window from a graph of our own, and fit the rest."""
         if self.window is not None:
-            graph.delete(graph.ids[: -self.window])
+            graph.delete(expired_ids(graph, self.window))
         fitted = self._embed(graph.frozen(), self._last_fit(), allow_few_points=True)
         self._adopt(fitted, graph, owns_graph=True)
 

@@ -1,10 +1,11 @@
-"""The calls that give results for the rows of X: `fit_transform`, `transform` and `novelty`."""
+"""The calls that give results for the rows of X: `transform` and its kin, and the scores of novelty."""
 
 import copy
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from graphmanifold._core.inputs.tables import is_dask_array
@@ -12,6 +13,8 @@ from graphmanifold.embedding.dask_arrays import transform_lazily
 from graphmanifold.embedding.estimator import GraphEstimator
 from graphmanifold.embedding.fitted import Fitted
 from graphmanifold.embedding.locking import locked, share_lock
+from graphmanifold.embedding.preimage import preimages
+from graphmanifold.embedding.sparse_distances import place_by_distances
 from graphmanifold.graph import NeighborhoodGraph
 
 
@@ -30,6 +33,8 @@ class _WrappedMethods(GraphEstimator):
     def _transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         with locked(self):
+            if sparse.issparse(X) and self._fitted.snapshot.vertices.points is None:
+                return place_by_distances(self._fitted, X)
             return self._fitted.transform(self._queries(X, self._fitted.snapshot))
 
 
@@ -65,7 +70,8 @@ class TransformingMixin(_WrappedMethods, auto_wrap_output_keys=None):  # type: i
         Parameters
         ----------
         X : array-like, sparse matrix or DataFrame of shape (n_queries, n_features), or NeighborhoodGraph
-            The new points. For precomputed distances, each row holds the distances to the fitted points.
+            The new points. For precomputed distances, each row holds the distances to the fitted points. After a fit on
+            sparse distances or on edges alone, X is sparse, and each stored entry is the length of an arc.
 
         Returns
         -------
@@ -77,7 +83,7 @@ class TransformingMixin(_WrappedMethods, auto_wrap_output_keys=None):  # type: i
         ValueError
             If X does not have the fitted columns, or has missing or infinite values.
         UnsupportedError
-            If the fitted graph has edges alone.
+            If the fitted graph has edges alone, and X is not sparse.
 
         Examples
         --------
@@ -124,6 +130,74 @@ class TransformingMixin(_WrappedMethods, auto_wrap_output_keys=None):  # type: i
         with locked(self):
             queries = self._queries(X, self._fitted.snapshot)
             return self._fitted.novelty.of(queries)
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Give the negative of `novelty`, so that lower is more abnormal, as with scikit-learn's outlier detectors.
+
+        A `Pipeline` passes this call on to its last step.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame of shape (n_queries, n_features), or NeighborhoodGraph
+            The new points, as for `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,)
+            About −1 on the manifold, and lower away from it.
+
+        Raises
+        ------
+        ValueError
+            If X does not have the fitted columns, or has missing or infinite values.
+        UnsupportedError
+            If the fitted graph has edges alone.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> gm.Isomap(1).fit([[x, 0] for x in range(20)]).score_samples([[9.5, 30]]).round(1)
+        array([-16.7])
+        """
+        return -self.novelty(X)
+
+    def inverse_transform(self, X: Any) -> np.ndarray:
+        """Map coordinates back to the space of the data, by local linear interpolation between the fitted points.
+
+        The coordinates of a fitted point give that point, unless it was set aside as an outlier or shares them with
+        another. A line through the embedding gives a continuous walk along the manifold. Far from all fitted points,
+        the result means little.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_queries, n_components)
+            Coordinates on the axes of `embedding_`.
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_features_in_)
+            The points, dense and in float64. They may leave the range of the data a little.
+
+        Raises
+        ------
+        InputError
+            If X has another number of columns, or has missing or infinite values.
+        UnsupportedError
+            If the fit has only edges or distances.
+        TooLargeError
+            If the result would not fit in memory.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> line = gm.Isomap(1).fit([[x, 2 * x] for x in range(20)])
+        >>> halfway = line.embedding_[[4, 9]].mean(axis=0)
+        >>> line.inverse_transform([halfway]).round(2)
+        array([[ 6.5, 13. ]])
+        """
+        check_is_fitted(self)
+        with locked(self):
+            return preimages(self._fitted, X)
 
 
 def _with_labels(result: Any, X: Any) -> Any:

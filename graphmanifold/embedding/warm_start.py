@@ -1,11 +1,12 @@
 """What an update knows of the last fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from graphmanifold._core.difference import edges_only_in, positions_in
 from graphmanifold._runtime.fork import cached_property
+from graphmanifold._state import Snapshot
 from graphmanifold.embedding.solution import Solution
 from graphmanifold.embedding.working_graph import WorkingGraph
 from graphmanifold.errors import InputError
@@ -26,6 +27,8 @@ class WarmStart:
         The graph of the last fit.
     last_solution : Solution
         Its solution.
+    displaced_ids : ndarray of int, default=empty
+        The vertices that were moved away from all their neighbours. They count as new points.
 
     Examples
     --------
@@ -43,11 +46,15 @@ class WarmStart:
     graph: WorkingGraph
     last_graph: WorkingGraph
     last_solution: Solution
+    displaced_ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
 
     @cached_property
     def last_rows(self) -> np.ndarray:
-        """For each row of `graph`, its row in `last_graph`, or −1 if the point is new."""
-        return positions_in(self.graph.ids, self.last_graph.ids)
+        """For each row of `graph`, its row in `last_graph`, or −1 if the point is new or displaced."""
+        rows = positions_in(self.graph.ids, self.last_graph.ids)
+        displaced = positions_in(self.displaced_ids, self.graph.ids)
+        rows[displaced[displaced >= 0]] = -1
+        return rows
 
     @cached_property
     def changed_rows(self) -> np.ndarray:
@@ -106,3 +113,34 @@ class WarmStart:
         to_stayed = new_arcs.matrix(has_stayed[new_arcs.targets].astype(float), self.graph.n_rows)
         carried[new_rows] = to_stayed @ carried / np.maximum(to_stayed.sum(axis=1), 1)[:, None]
         return carried
+
+
+def displaced_ids(old: Snapshot, new: Snapshot) -> np.ndarray:
+    """The vertices that have other coordinates, and none of their old arcs. Their last place is no guide to the next.
+
+    Points are compared last, and only where the shortest arc has changed, so there is no pass over points or arcs.
+    """
+    old_points, points = old.vertices.points, new.vertices.points
+    if old_points is None or points is None or new.is_precomputed or old_points.shape[1] != points.shape[1]:
+        return new.ids[:0]
+    old_rows = positions_in(new.ids, old.ids)
+    rows = np.flatnonzero((old_rows >= 0) & (_shortest_lengths(new) != _shortest_lengths(old)[old_rows]))
+    if len(rows):
+        n_changed_entries = (points[rows] != old_points[old_rows[rows]]).sum(axis=1)
+        rows = rows[np.ravel(n_changed_entries) > 0]
+    if len(rows):
+        arcs = new.arcs.take(rows)
+        old_targets = old_rows[arcs.targets]
+        has_stayed = old_targets >= 0
+        sources = rows[arcs.sources[has_stayed]]
+        rows = np.setdiff1d(rows, sources[old.arcs.has(old_rows[sources], old_targets[has_stayed])])
+    return new.ids[rows]
+
+
+def _shortest_lengths(snapshot: Snapshot) -> np.ndarray:
+    """The length of each row's shortest arc, and infinity if it has none."""
+    arcs = snapshot.arcs
+    has_arcs = arcs.sizes > 0
+    lengths = np.full(arcs.n_rows, np.inf)
+    lengths[has_arcs] = arcs.lengths[arcs.offsets[:-1][has_arcs]]
+    return lengths

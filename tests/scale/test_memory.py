@@ -8,7 +8,7 @@ import pytest
 import graphmanifold as gm
 from graphmanifold._runtime import memory
 from graphmanifold._search import metrics
-from graphmanifold.embedding import isomap
+from graphmanifold.embedding import geodesic_table
 from graphmanifold.errors import InputError, TooLargeError
 
 RANDOM = np.random.default_rng(0)
@@ -53,7 +53,7 @@ def test_a_large_table_of_landmarks_is_kept_in_float32_with_the_same_result(monk
     roll = gm.datasets.swiss_roll(1500)[0]
     graph = gm.NeighborhoodGraph(roll[:1400])
     plain = gm.Isomap(landmarks=40).fit(graph)
-    monkeypatch.setattr(isomap, "_MOST_IN_FLOAT64", 0)
+    monkeypatch.setattr(geodesic_table, "_MOST_IN_FLOAT64", 0)
     rounded = gm.Isomap(landmarks=40).fit(graph)
     assert rounded._fitted.solution.cache["table"].storage.values.dtype == np.float32
     assert np.allclose(rounded.transform(roll), plain.transform(roll), atol=1e-4)
@@ -64,10 +64,11 @@ def test_an_update_survives_the_deletion_of_landmarks():
     graph = gm.NeighborhoodGraph(roll)
     model = gm.Isomap(landmarks=50).fit(graph)
     for doomed in slice(10, 11), slice(0, 50):
-        graph.delete(graph.ids[model._fitted.solution.cache["table"].landmarks[doomed]])
-        fresh = gm.Isomap(landmarks=50).fit_transform(graph)
-        assert gm.datasets.score(model.update(graph).embedding_, fresh) > 1 - 1e-10
+        living = np.delete(model.landmarks_, doomed)
+        graph.delete(model.landmarks_[doomed])
+        assert len(model.update(graph).landmarks_) == 50 and np.isin(living, model.landmarks_).all()
         assert gm.datasets.score(model.embedding_, truth[graph.ids]) > 0.99
+    assert gm.datasets.score(model.embedding_, gm.Isomap(landmarks=50).fit_transform(graph)) > 1 - 1e-10
 
 
 @pytest.mark.parametrize(
