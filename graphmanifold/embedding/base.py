@@ -19,7 +19,9 @@ from graphmanifold.builders import Builder
 from graphmanifold.embedding.docstrings import embedder_docs
 from graphmanifold.embedding.fitted import Fitted
 from graphmanifold.embedding.locking import locked
+from graphmanifold.embedding.outliers import solve_without_spikes
 from graphmanifold.embedding.preparation import prepare
+from graphmanifold.embedding.repairs import read_repairs
 from graphmanifold.embedding.saving import SavingMixin
 from graphmanifold.embedding.solution import Solution, check_solution
 from graphmanifold.embedding.streaming import describe_builder
@@ -72,6 +74,7 @@ class Embedder(TransformingMixin, SavingMixin):
     metric: Any = "euclidean"
     metric_params: dict[str, Any] | None = None
     on_disconnected: str = "bridge"
+    repairs: str | tuple[str, ...] = "all"
     window: int | str | timedelta | None = None
     n_jobs: int | None = None
 
@@ -213,6 +216,7 @@ class Embedder(TransformingMixin, SavingMixin):
     def _check_parameters(self) -> None:
         check_integer("n_components", self.n_components)
         check_choice("on_disconnected", self.on_disconnected, ("bridge", "raise"))
+        read_repairs(self.repairs)
         check_n_jobs(self.n_jobs)
         check_window(self.window, least_points=self.n_components + 1)
         self.requirements()
@@ -226,18 +230,22 @@ class Embedder(TransformingMixin, SavingMixin):
             if allow_few_points and not snapshot.arcs.lengths.any() and not points.originals().any():
                 requirements = Requirements()  # a single distinct point has no patch
         required_axes = 0 if allow_few_points else self.n_components
-        graph = prepare(snapshot, requirements, required_axes, may_bridge=self.on_disconnected == "bridge")
+        may_bridge = self.on_disconnected == "bridge"
+        last_graph = None if last is None else last.graph
+        graph = prepare(snapshot, requirements, required_axes, may_bridge, self.repairs, last_graph)
 
         possible_axes = graph.n_rows - 1
         if allow_few_points and requirements.min_neighbors:
             possible_axes -= 1  # a patch of d + 1 points is flat in d dimensions however it is drawn
         method = self._unfitted_copy()
         method.n_components = min(self.n_components, possible_axes)
-        start = None
-        if last is not None:
-            start = WarmStart(graph, last.graph, last.solution, displaced_ids(last.snapshot, snapshot))
-        solution = method._solve_and_check(graph, start)
+        displaced = snapshot.ids[:0] if last is None else displaced_ids(last.snapshot, snapshot)
 
+        def solve(graph: WorkingGraph) -> Solution:
+            start = None if last is None else WarmStart(graph, last.graph, last.solution, displaced)
+            return method._solve_and_check(graph, start)
+
+        graph, solution = solve_without_spikes(solve, graph, requirements)
         fitted = Fitted(method, snapshot, graph, solution, min_query_neighbors, rotation=np.eye(self.n_components))
         fitted.orient(last)
         return fitted
@@ -267,6 +275,7 @@ class Embedder(TransformingMixin, SavingMixin):
             graph_=graph,
             ids_=fitted.snapshot.ids.copy(),
             n_bridges_=fitted.graph.n_bridges,
+            repairs_=dict(fitted.graph.repairs),
             _fitted=fitted,
             _fitted_builder=describe_builder(self.builder),
             _owns_graph=owns_graph,

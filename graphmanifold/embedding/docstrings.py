@@ -16,6 +16,9 @@ embedder_docs = shared_docs(
         The metric's parameters, such as ``{"p": 3}`` for "minkowski", or keyword arguments for a function.
     on_disconnected : {"bridge", "raise"}, default="bridge"
         What to do if the graph has several components: join them by their shortest bridges and warn, or refuse.
+    repairs : "all" or tuple of str, default="all"
+        The repairs of the graph that the method may make, of "near_copies", "outliers", "small_neighborhoods", "hubs"
+        and "closed_classes". With ``()``, only exact copies are merged and components joined.
     window : int, str or timedelta, default=None
         What `partial_fit` keeps: so many of the latest points, or those within a span of time, such as "6h", of the
         latest stamp in their DatetimeIndex. None keeps all.
@@ -38,6 +41,8 @@ embedder_docs = shared_docs(
         For each row of `embedding_`, the id of its vertex in `graph_`.
     n_bridges_ : int
         The number of bridges that were needed to connect the graph.
+    repairs_ : dict
+        For each repair that was applied, and for "copies", the number of points that it concerned.
     n_features_in_ : int
         The number of columns of X. A graph with edges alone does not set it.
     feature_names_in_ : ndarray of shape (n_features_in_,)

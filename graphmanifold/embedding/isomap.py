@@ -55,7 +55,8 @@ class Isomap(Embedder):
     eigenvalues_ : ndarray of shape (n_components,)
         The largest eigenvalues of the doubly centred squared geodesics, times −½, falling.
     landmarks_ : ndarray of shape (n_landmarks,)
-        The rising ids of the points that were scaled. Without `landmarks`, those are all the distinct points.
+        The rising ids of the points that were scaled. Without `landmarks`, those are all but the copies and the
+        points that were set aside.
     $attributes
 
     Raises
@@ -100,7 +101,7 @@ class Isomap(Embedder):
     def requirements(self) -> Requirements:
         if self.landmarks is not None:
             check_integer("landmarks", self.landmarks, least=self.n_components + 1)
-        return Requirements(merge_near_copies=False)
+        return Requirements(set_aside_outliers=True)
 
     def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
         n_sources = self._count_sources(graph.n_rows)

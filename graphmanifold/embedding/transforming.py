@@ -164,7 +164,7 @@ class TransformingMixin(_WrappedMethods, auto_wrap_output_keys=None):  # type: i
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Map coordinates back to the space of the data, by local linear interpolation between the fitted points.
 
-        The coordinates of a fitted point give that point, unless it was set aside as an outlier or shares them with
+        The coordinates of a fitted point give that point, unless it was set aside by a repair or shares them with
         another. A line through the embedding gives a continuous walk along the manifold. Far from all fitted points,
         the result means little.
 
