@@ -13,6 +13,7 @@ from graphmanifold._costs.search import (
     is_tree_worth_a_trial,
     tile_query_cost,
 )
+from graphmanifold._search.distributed import TaskSearch
 from graphmanifold._search.kdtree import TreeSearch
 from graphmanifold._search.metric_names import make_metric
 from graphmanifold._search.metrics import Coordinates, Metric, Minkowski
@@ -21,7 +22,6 @@ from graphmanifold._search.pairwise import Mahalanobis
 from graphmanifold._search.subspace import SubspaceSearch
 from graphmanifold._search.subspace.projection import effective_dimension, is_in_range
 from graphmanifold._search.tiles import TileSearch
-from graphmanifold._search.tiles.tasks import TaskSearch
 from graphmanifold._search.whitened import LARGEST_ERROR, WhitenedSearch
 
 Search = TreeSearch | TileSearch
@@ -36,7 +36,8 @@ def choose_search(metric: Metric, coordinates: Coordinates, dask_values: np.ndar
     if tree is not None:
         return tree
     if dask_values is not None:
-        return TaskSearch(metric, coordinates, dask_values)
+        norm = metric.norm if _suits_subspace(metric, coordinates) else None
+        return TaskSearch(metric, coordinates, dask_values, choose_search, norm)
     if isinstance(metric, Mahalanobis) and metric.error < LARGEST_ERROR:
         return WhitenedSearch(metric, coordinates, partial(choose_search, make_metric("euclidean", {})))
     return _subspace_if_faster(metric, coordinates) or TileSearch(metric, coordinates)
@@ -47,13 +48,20 @@ def can_use_subspace(metric: Metric, coordinates: Coordinates) -> TypeGuard[Mink
     return isinstance(metric, Minkowski) and isinstance(metric.norm, L2) and not sparse.issparse(coordinates)
 
 
+def _suits_subspace(metric: Metric, coordinates: Coordinates) -> TypeGuard[Minkowski]:
+    """Whether a few rows show a spectrum that is not flat."""
+    return (
+        can_use_subspace(metric, coordinates)
+        and is_subspace_worth_a_trial(*coordinates.shape, lambda: effective_dimension(coordinates))
+        and is_in_range(coordinates)
+    )
+
+
 def _subspace_if_faster(metric: Metric, coordinates: Coordinates) -> SubspaceSearch | None:
-    """A few rows show whether the spectrum is flat. If it is not, the index is built, and tried on a few more."""
-    if not can_use_subspace(metric, coordinates):
+    """Where it may suit the points, the index is built, and tried on a few of them."""
+    if not _suits_subspace(metric, coordinates):
         return None
     n, d = coordinates.shape
-    if not is_subspace_worth_a_trial(n, d, lambda: effective_dimension(coordinates)) or not is_in_range(coordinates):
-        return None
     search = SubspaceSearch(metric, coordinates)
     rows = np.linspace(0, n - 1, _TRIAL_QUERIES).astype(np.int32)
     return search if search.cost(rows, _TRIAL_NEIGHBORS) < tile_query_cost(n, d) else None

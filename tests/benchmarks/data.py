@@ -51,10 +51,8 @@ FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
 def _read_fashion(kind, offset):
-    files = (FASHION / f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k"))
-    return np.concatenate(
-        [np.frombuffer(gzip.decompress(file.read_bytes()), np.uint8, offset=offset) for file in files]
-    )
+    files = [gzip.decompress((FASHION / f"{part}-{kind}-ubyte.gz").read_bytes()) for part in ("train", "t10k")]
+    return np.concatenate([np.frombuffer(file, np.uint8, offset=offset) for file in files])
 
 
 def fashion(n):

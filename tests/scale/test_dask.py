@@ -8,7 +8,9 @@ import pytest
 from distributed import Client, LocalCluster, SchedulerPlugin
 
 import graphmanifold as gm
-from graphmanifold._search.tiles import tasks
+from graphmanifold._search import methods
+from graphmanifold._search.distributed import blocks, search, tasks
+from graphmanifold._search.tiles import bounds
 from graphmanifold.errors import InputError, TooLargeError
 
 RANDOM = np.random.default_rng(0)
@@ -27,17 +29,50 @@ def arcs_of(points, builder, **options):
     return gm.NeighborhoodGraph(points, builder, **options).frozen().arcs
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def counted(monkeypatch, owner, name):
+    function, results = getattr(owner, name), []
+    monkeypatch.setattr(owner, name, lambda *arguments: results.append(function(*arguments)) or results[-1])
+    return results
+
+
+def cut_into_cells(monkeypatch):
+    monkeypatch.setattr(methods, "_suits_subspace", lambda metric, points: len(points) == len(X))
+
+
+@pytest.mark.parametrize("metric, has_cells", [("euclidean", False), ("manhattan", False), ("cosine", True)])
 @pytest.mark.parametrize(
     "builder", [gm.KNN(7), gm.Epsilon(), gm.KMST(2), gm.KVertexConnected(2), gm.PrunedKNN()], ids=repr
 )
-def test_tasks_give_the_same_graph(monkeypatch, builder, metric):
-    monkeypatch.setattr(tasks, "LEAST_PAIRS_FOR_DASK", 40 * len(X))
-    visit, visits = tasks._visit, []
-    monkeypatch.setattr(tasks, "_visit", lambda *arguments: visits.append(1) or visit(*arguments))
+def test_tasks_give_the_same_graph(monkeypatch, builder, metric, has_cells):
+    expected = arcs_of(X, builder, metric=metric)
+    monkeypatch.setattr(search, "LEAST_PAIRS_FOR_DASK", 40 * len(X))
+    monkeypatch.setattr(blocks, "_MOST_ROWS", 99)
+    if has_cells:
+        cut_into_cells(monkeypatch)
+    prepared = counted(monkeypatch, tasks, "search_of")
     with dask.config.set(scheduler="synchronous"):
-        assert arcs_of(da.from_array(X, chunks=(130, 5)), builder, metric=metric) == arcs_of(X, builder, metric=metric)
-    assert len(visits) >= 64
+        assert arcs_of(da.from_array(X, chunks=(130, 5)), builder, metric=metric) == expected
+    assert len(prepared) >= 5
+
+
+def test_cells_that_are_far_apart_do_not_meet(monkeypatch):
+    expected = arcs_of(X, gm.KNN(7))
+    monkeypatch.setattr(blocks, "_MOST_ROWS", 60)
+    cut_into_cells(monkeypatch)
+    prepared, visits = counted(monkeypatch, tasks, "search_of"), counted(monkeypatch, tasks, "nearest_in")
+    with dask.config.set(scheduler="synchronous"):
+        assert arcs_of(da.from_array(X), gm.KNN(7)) == expected
+    assert 0 < len(visits) < len(prepared) * (len(prepared) - 1) / 2
+
+
+def test_blocks_without_bounds_take_each_pair_once(monkeypatch):
+    flat = RANDOM.normal(size=(4096, 70))
+    monkeypatch.setattr(blocks, "_MOST_ROWS", 1024)
+    products = counted(monkeypatch, bounds.ProductBounds, "products")
+    with dask.config.set(scheduler="synchronous"):
+        arcs = arcs_of(da.from_array(flat), gm.KNN(3))
+    assert sum(tile.size for tile in products) < 0.6 * len(flat) ** 2
+    assert arcs == arcs_of(flat, gm.KNN(3))
 
 
 def test_the_users_array_is_computed_once():
@@ -65,7 +100,7 @@ def test_a_graph_outlives_the_client_that_built_it(client):
 
 
 class Killer(SchedulerPlugin):
-    """Kills the worker that finishes the tenth tile, and with it the results that it holds."""
+    """Kills the worker that finishes the tenth search, and with it the results that it holds."""
 
     name = "killer"
 
@@ -73,13 +108,14 @@ class Killer(SchedulerPlugin):
         self.pids, self.tiles, self.killed = pids, 0, None
 
     def transition(self, key, start, finish, *args, worker=None, **kwargs):
-        self.tiles += finish == "memory" and "visit" in str(key)
+        self.tiles += finish == "memory" and "nearest" in str(key)
         if self.tiles == 10 and self.killed is None:
             self.killed = worker
             os.kill(self.pids[worker], signal.SIGKILL)
 
 
-def test_a_cluster_builds_places_and_compares_and_survives_the_loss_of_a_worker(client):
+def test_a_cluster_builds_places_and_compares_and_survives_the_loss_of_a_worker(client, monkeypatch):
+    monkeypatch.setattr(blocks, "_MOST_ROWS", 70)
     assert arcs_of(da.from_array(X, chunks=100), gm.KNN(7)) == arcs_of(X, gm.KNN(7))
 
     roll, truth = gm.datasets.swiss_roll(600)

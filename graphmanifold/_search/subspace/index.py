@@ -14,7 +14,7 @@ from graphmanifold._costs.search import subspace_cells, subspace_cost
 from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search.lists import MIXED, Exclusions, NeighborLists, empty_lists
 from graphmanifold._search.metrics import Coordinates
-from graphmanifold._search.norms import Norm, reduced_limits
+from graphmanifold._search.norms import Norm
 from graphmanifold._search.subspace import scan
 from graphmanifold._search.subspace.cells import Cells
 from graphmanifold._search.subspace.projection import Projected, Projection
@@ -53,13 +53,10 @@ class SubspaceIndex:
 
     def limits(self, lengths: np.ndarray) -> np.ndarray:
         """No estimate of a pair within a length is above this, and nor is its true, scaled square."""
-        squares = np.empty(len(lengths))
-        reduced_limits(self._norm, np.ascontiguousarray(lengths), squares)
+        squares = self._projection.squares(self._norm, lengths)
         if self._is_rounded:
-            squares = (np.sqrt(squares) + 4 * _UNIT_ROUNDOFF) ** 2
-        with np.errstate(over="ignore"):
-            squares *= self._projection.scale**2 * (1 + 2 * (self.points.shape[1] + 16) * _UNIT_ROUNDOFF)
-        return squares + _UNDERFLOW
+            squares = (np.sqrt(squares) + 4 * _UNIT_ROUNDOFF * self._projection.scale) ** 2
+        return squares * (1 + 2 * (self.points.shape[1] + 16) * _UNIT_ROUNDOFF) + _UNDERFLOW
 
     def map_batches(
         self,
@@ -69,7 +66,7 @@ class SubspaceIndex:
         is_grouped: bool = False,
         size: int = _BATCH,
     ) -> list[Result]:
-        """Call `work` on threads, for batches that cover the queries. If labels mark groups, each skips its own cells."""
+        """Call `work` on threads, for batches that cover the queries. A group skips the cells that it fills."""
         if queries is self.points:
             order, projected, full = self.cells.order, self._projected, self._members.full
         else:
@@ -107,7 +104,7 @@ class SubspaceIndex:
         self._visit(batch, [1.0], estimated)
 
     def collect(self, batch: Batch, limits: np.ndarray, last_rows: np.ndarray, room: int) -> np.ndarray:
-        """(position in the batch, row) for the pairs whose estimate is within the limit. `room` guesses their number."""
+        """(position in the batch, row) for each estimate within its limit. `room` guesses their number."""
         results = _results(scan.COLLECT, empty_lists(len(limits), 1, limits))
         results = results._replace(last_rows=last_rows, pairs=np.empty((room, 2), np.int32))
         self._visit(batch, [1.0], results)
@@ -148,7 +145,7 @@ class SubspaceIndex:
             full=read_only(full),
             scale=full.dtype.type(self._projection.scale),
             shrink=shrink,
-            stretch=1 + 2 * self._projection.error + 1e-4,  # and for the sums over the tail, and limits in float32
+            stretch=self._projection.stretch,
         )
 
     def _rounded_points(self) -> np.ndarray:

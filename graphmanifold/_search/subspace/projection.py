@@ -13,6 +13,7 @@ from graphmanifold._costs.search import SUBSPACE_HEAD_WIDTHS, subspace_pair_cost
 from graphmanifold._runtime.jit import kernel
 from graphmanifold._runtime.threads import run_chunks, threaded_blas
 from graphmanifold._search.metrics import Coordinates
+from graphmanifold._search.norms import Norm, reduced_limits
 
 _SAMPLE = 3072
 _TRIAL_QUERIES = 128
@@ -85,6 +86,17 @@ class Projection:
         # Each coordinate is a sum of d products, and the axes are orthonormal but for their own rounding.
         self.error = 2 * np.sqrt(width) * (1 if self._axes is None else d + 4) * _UNIT_ROUNDOFF
 
+    @property
+    def stretch(self) -> float:
+        """The factor by which rounding can lengthen a distance in the subspace, with that of its sum in float32."""
+        return 1 + 2 * self.error + 1e-4
+
+    def squares(self, norm: Norm, lengths: np.ndarray) -> np.ndarray:
+        """At least the scaled, squared distance between the coordinates of a pair of each length."""
+        squares = np.empty(len(lengths))
+        reduced_limits(norm, np.require(lengths, requirements="CW"), squares)
+        return squares * self.scale**2
+
     def __call__(self, rows: Coordinates) -> Projected:
         """Project some rows, on threads."""
         n = len(rows)
@@ -124,7 +136,7 @@ def _principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
 
 
 def _cheapest_head(sample: np.ndarray, axes: np.ndarray) -> int:
-    """Count, for each width, the pairs that pass as near as a query's nearest in the sample. All columns is a width too."""
+    """For each width, also all columns, count the pairs that pass as near as a query's nearest in the sample."""
     d = sample.shape[1]
     radii = _trial_squares(sample).min(axis=1, keepdims=True)
     rotated = sample @ axes

@@ -110,7 +110,7 @@ class SubspaceSearch(TileSearch):
         effort: Effort | None,
         is_grouped: bool = False,
     ) -> float:
-        """Fill the lists with estimates in the place of lengths, and return the cost. With no effort, the very lowest."""
+        """Fill the lists with estimates in the place of lengths, and return the cost. Effort None is exact."""
         k = lists.rows.shape[1]
 
         def search(batch: Batch) -> float:

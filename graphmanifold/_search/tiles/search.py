@@ -81,9 +81,9 @@ class TileSearch:
     def nearest(
         self, queries: Coordinates, exclusions: Exclusions, lists: NeighborLists, order: np.ndarray, is_grouped: bool
     ) -> None:
-        """Fill the lists of some queries. Their `order`, and whether labels mark groups, matter only to a tree."""
+        """Fill the lists of some queries. If labels mark groups, the tiles inside one group are skipped."""
         bounds = self._quick_bounds
-        fill = partial(self._keep_lowest_bounds, bounds, queries, exclusions)
+        fill = partial(self._keep_lowest_bounds, bounds, queries, exclusions, is_grouped)
         if bounds.is_exact:
             fill(lists)
         else:
@@ -190,7 +190,7 @@ class TileSearch:
         run_chunks(measure, len(order), 2**22 // (shortlists.rows.shape[1] * self.metric.cost(self.points)))
 
     def _keep_lowest_bounds(
-        self, bounds: Bounds, queries: Coordinates, exclusions: Exclusions, lists: NeighborLists
+        self, bounds: Bounds, queries: Coordinates, exclusions: Exclusions, is_grouped: bool, lists: NeighborLists
     ) -> None:
         """Fill the lists with bounds in the place of lengths."""
         operand = bounds.points if queries is self.points else bounds.operand(queries)
@@ -203,7 +203,7 @@ class TileSearch:
             with locks[tile.first_row], locks[also_written]:
                 keep_lowest(tile, limits, exclusions, lists)
 
-        self._scan_tiles(bounds, operand, scan)
+        self._scan_tiles(bounds, operand, scan, exclusions if is_grouped else None)
 
     def _measure_close_calls(self, queries: Coordinates, exclusions: Exclusions, lists: NeighborLists) -> None:
         """Measure every pair that float64 bounds cannot rule out: for ties, and for tight clusters far apart."""
@@ -236,7 +236,9 @@ class TileSearch:
             is_mirrored=queries is bounds.points and rows.start != first_column,
         )
 
-    def _scan_tiles(self, bounds: Bounds, queries: Operand, scan: Callable[[Tile], None]) -> None:
+    def _scan_tiles(
+        self, bounds: Bounds, queries: Operand, scan: Callable[[Tile], None], groups: Exclusions | None = None
+    ) -> None:
         """Scan all tiles, or only the upper triangle if the queries are the points.
 
         Tiles go band by band, so that threads rarely share rows. The bands of the triangle are its diagonals, which
@@ -257,11 +259,17 @@ class TileSearch:
                 i = number - int(band_starts[band])
                 j = i + band if is_triangle else int(shuffled[band])
                 rows = slice(i * side, min((i + 1) * side, n_queries))
-                scan(self._tile(bounds, queries, rows, j * side))
+                columns = slice(j * side, (j + 1) * side)
+                if groups is None or not _are_one_group(groups.own[rows], groups.labels[columns]):
+                    scan(self._tile(bounds, queries, rows, columns.start))
 
         n_tiles = int(band_sizes.sum())
         tiles_per_task = min(self._pairs_per_task / side**2, max(n_tiles / 16, 2))
         run_chunks(work, n_tiles, tiles_per_task, "Searching")
+
+
+def _are_one_group(own: np.ndarray, labels: np.ndarray) -> bool:
+    return bool(own[0] == labels[0] and (own == own[0]).all() and (labels == own[0]).all())
 
 
 def _norm_with_products(metric: Metric, points: Coordinates) -> Norm | None:
