@@ -4,6 +4,7 @@ Every length is true, and only some neighbours are missed.
 """
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from graphmanifold._costs.search import tile_query_cost
 from graphmanifold._search.arguments import check_k
 from graphmanifold._search.lists import NeighborLists
 from graphmanifold._search.methods import Search, can_use_subspace
+from graphmanifold._search.metrics import Minkowski
 from graphmanifold._search.points import Points
 from graphmanifold._search.subspace import SubspaceSearch
 from graphmanifold._search.subspace.projection import is_in_range
@@ -46,10 +48,11 @@ class ApproximatePoints(Points):
         if not k or self.recall == 1 or n < max(_FEWEST, 100 * k) or self.has_tree or not is_in_range(self.coordinates):
             return self.exact.nearest(k)
         sample = np.random.default_rng(0).choice(n, _SAMPLE, replace=False).astype(np.int32)
-        is_indexed = isinstance(self._search, SubspaceSearch)
-        index = self._search if is_indexed else SubspaceSearch(self.metric, self.coordinates)
+        index = self._search
+        if not isinstance(index, SubspaceSearch):  # it does not pay for an exact search, but may for this one
+            index = SubspaceSearch(cast(Minkowski, self.metric), self.coordinates)
         margin = math.sqrt(self.recall * (1 - self.recall) / _SAMPLE)
         effort = index.effort_for(min(self.recall + margin, 1), sample, self.exact.nearest_other(sample, k))
-        if effort is None or (not is_indexed and index.cost(sample[:32], k, effort) > tile_query_cost(n, d) / 2):
+        if effort is None or index.cost(sample[:32], k, effort) > tile_query_cost(n, d) / 2:
             return self.exact.nearest(k)
         return index.approximate_nearest(k, effort)

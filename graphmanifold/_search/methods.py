@@ -50,11 +50,10 @@ def can_use_subspace(metric: Metric, coordinates: Coordinates) -> TypeGuard[Mink
 
 def _suits_subspace(metric: Metric, coordinates: Coordinates) -> TypeGuard[Minkowski]:
     """Whether a few rows show a spectrum that is not flat."""
-    return (
-        can_use_subspace(metric, coordinates)
-        and is_subspace_worth_a_trial(*coordinates.shape, lambda: effective_dimension(coordinates))
-        and is_in_range(coordinates)
-    )
+    if not can_use_subspace(metric, coordinates):
+        return False
+    n, d = coordinates.shape
+    return is_subspace_worth_a_trial(n, d, lambda: effective_dimension(coordinates)) and is_in_range(coordinates)
 
 
 def _subspace_if_faster(metric: Metric, coordinates: Coordinates) -> SubspaceSearch | None:

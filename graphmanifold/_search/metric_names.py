@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from graphmanifold._core.inputs.parameters import check_choice, check_number
+from graphmanifold._search.jaccard import Jaccard
 from graphmanifold._search.metrics import Haversine, Metric, Minkowski
+from graphmanifold._search.missing import NanEuclidean
 from graphmanifold._search.norms import (
     GREAT_CIRCLE,
     HALF,
@@ -24,7 +26,7 @@ from graphmanifold._search.precomputed import Precomputed
 from graphmanifold._search.sphere import centered_unit_rows, points_on_globe, unit_rows
 from graphmanifold.errors import InputError
 
-_COMPILED = {
+_COMPILED: dict[str, Metric] = {
     "euclidean": Minkowski(("euclidean", "l2", "minkowski"), L2(SQUARE_ROOT)),
     "sqeuclidean": Minkowski(("sqeuclidean",), L2(IDENTITY)),
     "manhattan": Minkowski(("manhattan", "l1", "cityblock", "minkowski"), L1(IDENTITY)),
@@ -32,10 +34,12 @@ _COMPILED = {
     "cosine": Minkowski(("cosine",), L2(HALF), unit_rows),
     "correlation": Minkowski(("correlation",), L2(HALF), centered_unit_rows),
     "haversine": Haversine(("haversine",), L2(GREAT_CIRCLE), points_on_globe),
+    "jaccard": Jaccard(),
+    "nan_euclidean": NanEuclidean(),
 }
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 _NAMED_POWERS = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
-_FROM_SCIPY = "braycurtis", "canberra", "dice", "hamming", "jaccard", "jensenshannon", "mahalanobis", "seuclidean"
+_FROM_SCIPY = "braycurtis", "canberra", "dice", "hamming", "jensenshannon", "mahalanobis", "seuclidean"
 _PARAMETERS = {"minkowski": {"p"}, "mahalanobis": {"VI"}, "seuclidean": {"V"}}
 
 _HIGHEST_POWER = 20
@@ -63,7 +67,7 @@ def make_metric(metric: Any, params: Mapping[str, Any]) -> Metric:
     return _COMPILED[_ALIASES.get(name, name)]
 
 
-def _minkowski(p: Any) -> Minkowski:
+def _minkowski(p: Any) -> Metric:
     is_infinite = isinstance(p, float) and p == np.inf
     if not is_infinite:
         p = check_number("metric_params['p'], unless inf,", p, 1, _HIGHEST_POWER)

@@ -34,6 +34,8 @@ class Metric(ABC):
     """The main name, and then every other name by which a user can reach this metric."""
     is_euclidean = False
     """Whether a length is the Euclidean distance between coordinates."""
+    allows_missing = False
+    """Whether rows may hold NaN."""
     is_squared = False
     """Whether a length is, up to a factor, a squared Euclidean distance between coordinates."""
 

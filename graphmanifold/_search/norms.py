@@ -52,6 +52,10 @@ class L2(Norm):
     """The sum of the squared gaps."""
 
 
+class PresentL2(Norm):
+    """The sum of the squares of those gaps that are not NaN."""
+
+
 class LInfinity(Norm):
     """The largest absolute gap."""
 
@@ -77,6 +81,7 @@ def _integer_power(x: float, p: int) -> float:
 _ACCUMULATE = {
     L1: lambda norm, reduced, gap: reduced + abs(gap),
     L2: lambda norm, reduced, gap: reduced + gap * gap,
+    PresentL2: lambda norm, reduced, gap: reduced + (gap * gap if gap == gap else 0.0),
     LInfinity: lambda norm, reduced, gap: max(reduced, abs(gap)),
     Lp: lambda norm, reduced, gap: reduced + abs(gap) ** norm.p,
     IntegerLp: lambda norm, reduced, gap: reduced + _integer_power(abs(gap), int(norm.p)),

@@ -207,3 +207,15 @@ def test_an_insert_that_would_overflow_a_high_power_is_refused():
     with pytest.raises(InputError, match="row 0, column 0"):
         graph.insert(X[:1] * 1e30)
     assert len(graph) == len(X)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
+def test_jaccard_is_scipys_on_the_sets_of_columns_that_are_not_zero(form):
+    random = np.random.default_rng(0)
+    X = random.integers(-2, 3, (700, 40)) * (random.random((700, 40)) < 0.15)
+    X[[5, 9]] = 0
+    expected = cdist(X != 0, X != 0, "jaccard")
+    graph = gm.NeighborhoodGraph(form(X[:690]), gm.KNN(6), metric="jaccard")
+    graph.insert(X[690:])
+    assert reference.rows_of(graph.frozen().arcs) == reference.nearest(expected, 6)
+    assert np.array_equal(graph.frozen().points.lengths(np.arange(700)[:, None], np.arange(700)), expected)

@@ -1,8 +1,8 @@
 """The client's side of a search on Dask.
 
 Each block is first searched by itself, which gives every point a radius. Then blocks meet. If they are cells, a point
-goes only to those that are within its radius, and most meetings do not take place. Otherwise each two meet once, and one
-product serves both ends of a pair. Tasks run in waves, and each wave starts from the radii that the earlier ones left.
+goes only to those that are within its radius, and most meetings do not take place. Otherwise each two meet once, and
+one product serves both ends of a pair. Tasks run in waves, each from the radii that the earlier ones left.
 
 The blocks are cut from the values that the client gathered, never from the user's Dask array. Even a persisted array
 is computed again when a worker is lost, and after a merge or a shuffle it would then hold other rows.
@@ -48,8 +48,8 @@ class _Workers(NamedTuple):
 class TaskSearch(TileSearch):
     """Runs the large searches on Dask's current scheduler, and the small ones here.
 
-    `values` are the rows of which `points` are coordinates. `choose` makes the search of one process. `subspace_norm` is
-    the metric's norm if a subspace index suits the points.
+    `values` are the rows of which `points` are coordinates. `choose` makes the search of one process. `subspace_norm`
+    is the metric's norm if a subspace index suits the points.
     """
 
     def __init__(
@@ -109,7 +109,7 @@ class TaskSearch(TileSearch):
             _run(visits(workers), lambda pairs: offer_pairs(lists, exclusions, *pairs))
 
     def all_within(self, radii: np.ndarray, degree: float, keep: Keep) -> None:
-        """Pass to `keep` the arcs from each point to the others within its radius. It can refuse them after any wave."""
+        """Pass to `keep` the arcs from each point to the others within its radius. It can refuse after any wave."""
         from dask import delayed
 
         is_symmetric = radii.min() == radii.max()
@@ -126,6 +126,10 @@ class TaskSearch(TileSearch):
             inside = delayed(tasks.within_inside)
             _run((_Task(inside(search, radii[rows], degree), rows, rows) for search, rows in own), keep)
             _run(visits(workers), lambda pairs: keep(pairs.arcs_within(radii) if is_symmetric else pairs))
+
+    def within(self, queries: Coordinates, radii: np.ndarray, degree: float, keep: Keep) -> None:
+        """Pass to `keep` the arcs from each query to the points within its radius."""
+        self._local.within(queries, radii, degree, keep)
 
     def _visits(self, workers: _Workers, lists: NeighborLists) -> Iterator[_Task]:
         from dask import delayed
@@ -168,7 +172,7 @@ def _thread_count() -> int:
     """That of the current `distributed.Client`, or else of this machine."""
     from dask import base, system
 
-    client = getattr(base.get_scheduler(), "__self__", None)
+    client: Any = getattr(base.get_scheduler(), "__self__", None)
     return max(sum(client.nthreads().values()), 1) if hasattr(client, "nthreads") else system.CPU_COUNT
 
 

@@ -18,13 +18,13 @@ from graphmanifold._search.tiles import TileSearch
 
 def coordinates_of(metric: Metric, values: np.ndarray) -> Coordinates:
     """Prepare a block of the user's rows."""
-    return metric.coordinates(Table(np.require(values, requirements="CW")))[:]
+    return metric.coordinates(Table(np.require(values, requirements=["C", "W"])))[:]
 
 
 def search_of(choose: Callable[[Metric, Coordinates], Any], metric: Metric, block: Coordinates) -> Any:
     """The fastest search of a block, with its tree or index. It stays on the worker, and serves all visitors."""
     with use_threads(1):
-        return choose(metric, np.require(block, requirements="CW"))
+        return choose(metric, np.require(block, requirements=["C", "W"]))
 
 
 def nearest_inside(search: Any, k: int) -> Pairs:
@@ -48,7 +48,7 @@ def nearest_in(
 
 
 def nearest_between(metric: Metric, first: Coordinates, second: Coordinates, k: int, radii: np.ndarray) -> Pairs:
-    """For both blocks, the k nearest in the other, from one product for each pair. The rows are those of both in turn."""
+    """For both blocks, the k nearest in the other, from one product for each pair. Their rows count in turn."""
     both = np.concatenate([first, second])
     labels = np.repeat([0, 1], [len(first), len(second)])
     lists = empty_lists(len(both), k, radii)

@@ -94,7 +94,7 @@ class Projection:
     def squares(self, norm: Norm, lengths: np.ndarray) -> np.ndarray:
         """At least the scaled, squared distance between the coordinates of a pair of each length."""
         squares = np.empty(len(lengths))
-        reduced_limits(norm, np.require(lengths, requirements="CW"), squares)
+        reduced_limits(norm, np.require(lengths, requirements=["C", "W"]), squares)
         return squares * self.scale**2
 
     def __call__(self, rows: Coordinates) -> Projected:
@@ -117,7 +117,7 @@ class Projection:
     def _scaled(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scaled = np.empty(rows.shape, np.float32)
         norms = np.empty(len(rows))
-        _center_and_scale(np.require(rows, requirements="CW"), self.center, self.scale, scaled, norms)
+        _center_and_scale(np.require(rows, requirements=["C", "W"]), self.center, self.scale, scaled, norms)
         return scaled, norms
 
 

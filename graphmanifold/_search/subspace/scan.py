@@ -11,7 +11,7 @@ the cell's visitors with those of its members. What follows depends on the step:
 The invariant of the last two: a pair is passed over only if its true square is at least the query's limit at that time.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -101,7 +101,7 @@ class _Scratch(NamedTuple):
 
 
 @kernel(inline=True, reorder_sums=True)
-def _squared_distance(a: np.ndarray, i: int, b: np.ndarray, j: int, scale: float) -> float:
+def _squared_distance(a: np.ndarray, i: int, b: np.ndarray, j: int, scale: Any) -> float:
     total = scale - scale
     for axis in range(a.shape[1]):
         gap = (a[index(i), axis] - b[index(j), axis]) * scale
@@ -168,7 +168,7 @@ def visit_cells(members: Members, batch: Batch, greeds: np.ndarray, results: Res
 
 
 @kernel(reorder_sums=True)
-def _gather(members: Members, batch: Batch, cell: int, greed: float, has_tails: bool, scratch: _Scratch) -> int:
+def _gather(members: Members, batch: Batch, cell: int, greed: np.floating, has_tails: bool, scratch: _Scratch) -> int:
     """List the queries that visit a cell now, with their heads less its centroid. Return their number."""
     distances = batch.cell_distances[cell]
     for i in range(len(distances)):

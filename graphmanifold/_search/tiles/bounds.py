@@ -53,6 +53,23 @@ class ExactBounds:
         return lengths
 
 
+class JaccardBounds(ExactBounds):
+    """Jaccard's distances themselves. A sparse product counts the columns that the rows of a tile share."""
+
+    def __init__(self, metric: Metric, points: sparse.csr_array) -> None:
+        super().__init__(metric, points)
+        self.transposed = points.T.tocsr()
+
+    def products(self, queries: Operand, rows: slice, columns: slice) -> np.ndarray:
+        """The lengths with a minus sign."""
+        out = np.zeros((rows.stop - rows.start, columns.stop - columns.start))
+        _sparse_products(arrays_of(queries.rows), rows.start, arrays_of(self.transposed), columns.start, False, out)
+        row_sizes = np.diff(queries.rows.indptr[rows.start : rows.stop + 1]).astype(np.float64)
+        column_sizes = np.diff(self.points.rows.indptr[columns.start : columns.stop + 1]).astype(np.float64)
+        _overlaps_to_negated_lengths(row_sizes, column_sizes, out)
+        return out
+
+
 class ProductBounds:
     """Half a squared distance is ½|x|² + ½|y|² − x·y, and one matrix product gives a tile of x·y.
 
@@ -159,6 +176,14 @@ def _center(points: np.ndarray, center: np.ndarray, scale: float, out: np.ndarra
             out[i, axis] = x
             square += x * x
         squares[i] = square
+
+
+@kernel
+def _overlaps_to_negated_lengths(row_sizes: np.ndarray, column_sizes: np.ndarray, tile: np.ndarray) -> None:
+    for i in range(len(row_sizes)):
+        for j in range(len(column_sizes)):
+            union = row_sizes[i] + column_sizes[j] - tile[i, j]
+            tile[i, j] = -((union - tile[i, j]) / max(union, 1.0))
 
 
 @kernel

@@ -17,6 +17,7 @@ from graphmanifold._core.order import NO_NEIGHBOR
 from graphmanifold._costs.search import PRODUCT_SPEEDUP, SCAN_COST, tile_side
 from graphmanifold._runtime.fork import cached_property
 from graphmanifold._runtime.threads import run_chunks
+from graphmanifold._search.jaccard import Jaccard
 from graphmanifold._search.lists import (
     OUTSIDE,
     Exclusions,
@@ -31,7 +32,7 @@ from graphmanifold._search.lists import (
 from graphmanifold._search.metrics import Coordinates, Metric, Minkowski
 from graphmanifold._search.norms import L1, L2, Norm
 from graphmanifold._search.pairwise import Pairwise
-from graphmanifold._search.tiles.bounds import ExactBounds, Operand, ProductBounds
+from graphmanifold._search.tiles.bounds import ExactBounds, JaccardBounds, Operand, ProductBounds
 from graphmanifold._search.tiles.scan import Tile, keep_lowest, offer_pairs, pairs_within
 
 Bounds = ExactBounds | ProductBounds
@@ -62,6 +63,8 @@ class TileSearch:
 
     @cached_property
     def _fine_bounds(self) -> Bounds:
+        if isinstance(self.metric, Jaccard):
+            return JaccardBounds(self.metric, self.points)
         if self._norm is None:
             return ExactBounds(self.metric, self.points)
         return ProductBounds(self._norm, self.points, np.float64)
