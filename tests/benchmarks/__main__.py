@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from tests.benchmarks import table
-from tests.benchmarks.cases import all_cases
+from tests.benchmarks.cases import all_cases, jobs_by_topic
 from tests.benchmarks.harness import measure
 
 PINS = "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"
@@ -41,7 +41,6 @@ def main():
         parser.error(f"no case's name holds any of {options.filters}; see --list")
     if options.list:
         return print(*names, sep="\n")
-    jobs = [job for name, case in cases.items() for job in [name, *(f"{name}, {v}" for v in case.variants)]]
     print(table.machine(), table.HEADER, sep="\n", flush=True)
     faults = []
     for name in names:
@@ -51,7 +50,7 @@ def main():
         if rows:
             print(*map(table.line, rows), sep="\n", flush=True)
         if rows and options.scale == 1:
-            table.PAGE.write_text(table.rewritten(table.PAGE.read_text("utf-8"), rows, jobs), "utf-8")
+            table.PAGE.write_text(table.rewritten(table.PAGE.read_text("utf-8"), rows, jobs_by_topic()), "utf-8")
     return f"These failed, or disagreed with a peer: {'; '.join(faults)}" if faults else None
 
 

@@ -1,4 +1,4 @@
-"""The table in docs/speed.md."""
+"""The tables in docs/speed.md."""
 
 import os
 import platform
@@ -11,7 +11,18 @@ import psutil
 PAGE = Path(__file__).parents[2] / "docs" / "speed.md"
 START, END = "<!-- table: start -->", "<!-- table: end -->"
 HEADER = "| Job | Ours | Peak memory | Peer | Its time | Ratio | Target | Met | Results |\n" + "|---" * 9 + "|"
-LIBRARIES = "numpy", "scipy", "numba", "scikit-learn", "faiss-cpu", "pyamg", "quitefastmst"
+LIBRARIES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "scikit-learn",
+    "faiss-cpu",
+    "pyamg",
+    "quitefastmst",
+    "rinnd",
+    "umap-learn",
+    "openTSNE",
+)
 
 
 def line(row):
@@ -38,15 +49,27 @@ def machine():
     )
 
 
-def rewritten(page, rows, jobs):
-    """The page with new lines for the jobs in `rows`. Other lines stay, in the order of `jobs`, if they are in it."""
-    before, table, after = re.split(f"{START}|{END}", page)
-    lines = {job: [] for job in jobs}
-    for old in table.splitlines():
+def rewritten(page, rows, topics):
+    """The page with new lines for the jobs in `rows`. Other lines stay, if their job is among those of `topics`."""
+    before, tables, after = re.split(f"{START}|{END}", page)
+    lines = {job: [] for jobs in topics.values() for job in jobs}
+    for old in tables.splitlines():
         job = old.removeprefix("| ").partition(" | ")[0]
         if job in lines and all(job != row.job for row in rows):
             lines[job].append(old)
     for row in rows:
         lines[row.job].append(line(row))
-    body = "\n".join(text for group in lines.values() for text in group)
-    return f"{before}{START}\n{machine()}\n\n{HEADER}\n{body}\n{END}{after}"
+    sections = {topic: [text for job in jobs for text in lines[job]] for topic, jobs in topics.items()}
+    sections = {topic: texts for topic, texts in sections.items() if texts}
+    parts = [machine(), _summary(sections)]
+    parts += ["\n".join([f"### {topic}\n", HEADER, *texts]) for topic, texts in sections.items()]
+    return before + START + "\n" + "\n\n".join(parts) + "\n" + END + after
+
+
+def _summary(sections):
+    lines = ["| Topic | Targets met | Missed |", "|---|---|---|"]
+    for topic, texts in sections.items():
+        met = sum(" | yes | " in text for text in texts)
+        missed = [text.removeprefix("| ").partition(" | ")[0] for text in texts if " | **no** | " in text]
+        lines.append(f"| {topic} | {met} of {met + len(missed)} | {'; '.join(missed)} |")
+    return "\n".join(lines)

@@ -1,8 +1,10 @@
 """The harness itself, on cases that take no time."""
 
+import pkgutil
+
 import numpy as np
 
-from tests.benchmarks import table
+from tests.benchmarks import cases, table
 from tests.benchmarks.cases import all_cases
 from tests.benchmarks.harness import Agreement, Case, Peer, Row, measure
 
@@ -25,12 +27,17 @@ def test_measure_compares_our_result_and_counts_our_memory():
 
 
 def test_only_the_rows_that_ran_are_rewritten():
-    page = table.rewritten(
-        f"above\n{table.START}{table.END}\nbelow", [row("b"), row("a"), row("gone")], ["a", "b", "gone"]
-    )
-    page = table.rewritten(page, [row("a", seconds=2.0)], ["a", "b"])
+    rows = [row("b"), row("a"), row("gone")]
+    page = table.rewritten(f"above\n{table.START}{table.END}\nbelow", rows, {"One": ["a", "b"], "Two": ["gone"]})
+    page = table.rewritten(page, [row("a", seconds=2.0)], {"One": ["a", "b"], "Two": []})
     kept = [table.line(row("a", seconds=2.0)), table.line(row("b")), table.END, "below"]
-    assert page.startswith("above\n") and page.endswith("\n".join([table.HEADER, *kept]))
+    assert page.startswith("above\n") and page.endswith("\n".join(["### One\n", table.HEADER, *kept]))
+    assert "| One | 1 of 2 | a |" in page and "Two" not in page
+
+
+def test_every_module_of_cases_has_a_topic():
+    modules = [module.name for module in pkgutil.iter_modules(cases.__path__)]
+    assert sorted(name for names in cases.TOPICS.values() for name in names) == sorted(modules)
 
 
 def test_a_real_case_agrees_with_its_peer():

@@ -14,8 +14,9 @@ _MOST_ROWS = 2**17
 
 
 def most_rows(n: int, n_columns: int, n_threads: int) -> int:
-    """The size of a block: small enough to be sent, and to give every thread one."""
-    return max(min(math.ceil(n / n_threads), _MOST_BYTES // (8 * n_columns), _MOST_ROWS), 1)
+    """The size of a block. Few threads get one each. For many, it is the pairs of blocks that keep them all busy."""
+    n_blocks = min(n_threads, 4 * math.isqrt(n_threads))
+    return max(min(math.ceil(n / n_blocks), _MOST_BYTES // (8 * n_columns), _MOST_ROWS), 1)
 
 
 class ConsecutiveBlocks:

@@ -11,7 +11,7 @@ is computed again when a worker is lost, and after a merge or a shuffle it would
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from graphmanifold._search.metrics import Coordinates, Metric
 from graphmanifold._search.norms import Norm
 from graphmanifold._search.tiles import TileSearch
 from graphmanifold._search.tiles.scan import offer_pairs
+
+Item = TypeVar("Item")
 
 _TASKS_PER_THREAD = 4
 """The size of a wave."""
@@ -71,19 +73,19 @@ class TaskSearch(TileSearch):
 
     def all_nearest(self, k: int) -> NeighborLists:
         """The k nearest others of every point."""
-        from dask import delayed
+        from dask import compute, delayed
 
         lists = empty_lists(self.n, k)
-        everyone = excluding(self.rows, self.rows)
-
-        def keep(pairs: Pairs) -> None:
-            offer_pairs(lists, everyone, *pairs)
-
         with self._on_workers() as workers:
-            own = zip(workers.searches, workers.blocks.rows, strict=True)
-            inside = delayed(tasks.nearest_inside)
-            _run((_Task(inside(search, min(k, len(rows) - 1)), rows, rows) for search, rows in own), keep)
-            _run(self._visits(workers, lists) if workers.blocks.has_bounds else self._meetings(workers, lists), keep)
+            rows = [delayed(block) for block in workers.blocks.rows]
+            found = [delayed(tasks.nearest_inside)(*block, k) for block in zip(workers.searches, rows, strict=True)]
+            if not workers.blocks.has_bounds:
+                found = self._after_meetings(workers.coordinates, rows, found)
+            for block, result in zip(workers.blocks.rows, compute(*found), strict=True):
+                lists.rows[block], lists.lengths[block] = result
+            if workers.blocks.has_bounds:
+                everyone = excluding(self.rows, self.rows)
+                _run(self._visits(workers, lists), lambda pairs: offer_pairs(lists, everyone, *pairs))
         return lists
 
     def nearest(
@@ -140,15 +142,20 @@ class TaskSearch(TileSearch):
             arguments = workers.searches[j], workers.coordinates[i], chosen, lists.rows.shape[1], radii[sources], None
             yield _Task(delayed(tasks.nearest_in)(*arguments), sources, workers.blocks.rows[j])
 
-    def _meetings(self, workers: _Workers, lists: NeighborLists) -> Iterator[_Task]:
-        """Each two blocks, by their distance in the order of the rows, so that one wave has many different blocks."""
+    def _after_meetings(self, coordinates: list[Any], rows: list[Any], lists: list[Any]) -> list[Any]:
+        """The delayed lists of each block, once each two have met. They are merged on the workers after each wave."""
         from dask import delayed
 
-        count = len(workers.coordinates)
-        for i, j in ((i, i + gap) for gap in range(1, count) for i in range(count - gap)):
-            rows = np.concatenate([workers.blocks.rows[i], workers.blocks.rows[j]])
-            arguments = workers.coordinates[i], workers.coordinates[j], lists.rows.shape[1], lists.lengths[rows, -1]
-            yield _Task(delayed(tasks.nearest_between)(self.metric, *arguments), rows, rows)
+        count = len(coordinates)
+        for wave in _waves((i, i + gap) for gap in range(1, count) for i in range(count - gap)):
+            blocks = [delayed(tasks.Block)(*block) for block in zip(coordinates, rows, lists, strict=True)]
+            found = [[own] for own in lists]
+            for i, j in wave:
+                meeting = delayed(tasks.nearest_between)(self.metric, blocks[i], blocks[j])
+                found[i].append(meeting[0])
+                found[j].append(meeting[1])
+            lists = [delayed(tasks.merged)(*parts) if len(parts) > 1 else parts[0] for parts in found]
+        return lists
 
     @contextmanager
     def _on_workers(self) -> Iterator[_Workers]:
@@ -184,13 +191,19 @@ def _visitors(workers: _Workers, radii: np.ndarray) -> Iterator[tuple[int, int, 
                 yield i, j, chosen
 
 
+def _waves(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Enough at a time to keep every thread busy."""
+    remaining = iter(items)
+    size = _TASKS_PER_THREAD * _thread_count()
+    while wave := list(itertools.islice(remaining, size)):
+        yield wave
+
+
 def _run(searches: Iterable[_Task], keep: Keep) -> None:
     """Compute some tasks in waves. A task is made only when its wave starts."""
     from dask import compute
 
-    remaining = iter(searches)
-    size = _TASKS_PER_THREAD * _thread_count()
-    while wave := list(itertools.islice(remaining, size)):
+    for wave in _waves(searches):
         for task, (u, v, lengths) in zip(wave, compute(*(task.result for task in wave)), strict=True):
             keep(Pairs(task.sources[u], task.targets[v], np.array(lengths)))
 

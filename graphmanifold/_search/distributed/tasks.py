@@ -1,17 +1,18 @@
 """What runs on the workers. Each task is a search of one process, on one thread, between at most two blocks.
 
-Rows count from the start of their block. Arrays may arrive read-only, and a task runs again when its worker is lost, so
-none writes to its arguments.
+`Pairs` count rows from the start of their block, and `NeighborLists` among all points. Arrays may arrive read-only, and
+a task runs again when its worker is lost, so none writes to its arguments.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphmanifold._core.inputs.tables import Table
+from graphmanifold._core.order import NO_NEIGHBOR
 from graphmanifold._runtime.threads import use_threads
-from graphmanifold._search.lists import OUTSIDE, Exclusions, Pairs, empty_lists, entries, excluding
+from graphmanifold._search.lists import OUTSIDE, Exclusions, NeighborLists, Pairs, empty_lists, entries, excluding
 from graphmanifold._search.metrics import Coordinates, Metric
 from graphmanifold._search.tiles import TileSearch
 
@@ -27,10 +28,16 @@ def search_of(choose: Callable[[Metric, Coordinates], Any], metric: Metric, bloc
         return choose(metric, np.require(block, requirements=["C", "W"]))
 
 
-def nearest_inside(search: Any, k: int) -> Pairs:
-    """Each point's k nearest in its own block."""
-    with use_threads(1):
-        return entries(search.all_nearest(k)) if k else Pairs.empty(0)
+def nearest_inside(search: Any, rows: np.ndarray, k: int) -> NeighborLists:
+    """Each point's k nearest in its own block, which has these rows among all points."""
+    lists = empty_lists(len(rows), k)
+    width = min(k, len(rows) - 1)
+    if width:
+        with use_threads(1):
+            found = search.all_nearest(width)
+        lists.rows[:, :width] = rows[found.rows]
+        lists.lengths[:, :width] = found.lengths
+    return lists
 
 
 def nearest_in(
@@ -47,15 +54,33 @@ def nearest_in(
     return entries(lists)
 
 
-def nearest_between(metric: Metric, first: Coordinates, second: Coordinates, k: int, radii: np.ndarray) -> Pairs:
-    """For both blocks, the k nearest in the other, from one product for each pair. Their rows count in turn."""
-    both = np.concatenate([first, second])
-    labels = np.repeat([0, 1], [len(first), len(second)])
-    lists = empty_lists(len(both), k, radii)
+class Block(NamedTuple):
+    """Some points, their rows among all, and their nearest so far."""
+
+    coordinates: Coordinates
+    rows: np.ndarray
+    lists: NeighborLists
+
+
+def nearest_between(metric: Metric, first: Block, second: Block) -> tuple[NeighborLists, NeighborLists]:
+    """For both blocks, what the other may add to its lists. One product serves both ends of a pair."""
+    both = np.concatenate([first.coordinates, second.coordinates])
+    labels = np.repeat([0, 1], [len(first.rows), len(second.rows)])
+    radii = np.concatenate([first.lists.lengths[:, -1], second.lists.lengths[:, -1]])
+    lists = empty_lists(len(both), first.lists.rows.shape[1], radii)
     search = TileSearch(metric, both)
     with use_threads(1):
         search.nearest(both, excluding(labels, labels), lists, search.order, is_grouped=True)
-    return entries(lists)
+    rows = np.concatenate([first.rows, second.rows, [NO_NEIGHBOR]], dtype=np.int32).take(lists.rows, mode="clip")
+    split = len(first.rows)
+    return NeighborLists(rows[:split], lists.lengths[:split]), NeighborLists(rows[split:], lists.lengths[split:])
+
+
+def merged(*found: NeighborLists) -> NeighborLists:
+    """The nearest in several lists of the same points, none of which has a neighbour that another has."""
+    rows, lengths = (np.hstack(arrays) for arrays in zip(*found, strict=True))
+    nearest = np.lexsort((rows, lengths))[:, : found[0].rows.shape[1]]
+    return NeighborLists(np.take_along_axis(rows, nearest, axis=1), np.take_along_axis(lengths, nearest, axis=1))
 
 
 def within_inside(search: Any, radii: np.ndarray, degree: float) -> Pairs:

@@ -1,10 +1,32 @@
-"""One module for each topic. Each has a list `CASES`, and imports a peer only inside the function that calls it."""
+"""Each module has a list `CASES`, and imports a peer only inside the function that calls it."""
 
 import importlib
-import pkgutil
+
+TOPICS = {
+    "Search in real, wide data": ["wide"],
+    "Search in synthetic data": ["graphs"],
+    "Builders": ["builders"],
+    "Embedders": ["manifolds"],
+    "Inspection": ["inspection"],
+    "Changes and streams": ["streams"],
+    "Files": ["stores"],
+    "Scale": ["scale"],
+}
+"""The sections of docs/speed.md, and the modules of each."""
+
+
+def cases_of(topic):
+    return [case for name in TOPICS[topic] for case in importlib.import_module(f"{__name__}.{name}").CASES]
 
 
 def all_cases():
-    """Every case of every module here, by name."""
-    modules = [importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
-    return {case.name: case for module in modules for case in module.CASES}
+    """Every case, by name."""
+    return {case.name: case for topic in TOPICS for case in cases_of(topic)}
+
+
+def jobs_by_topic():
+    """The names that rows can have."""
+    return {
+        topic: [job for case in cases_of(topic) for job in [case.name, *(f"{case.name}, {v}" for v in case.variants)]]
+        for topic in TOPICS
+    }

@@ -1,10 +1,9 @@
-"""A million points, approximate search, Dask, and a whole script."""
+"""A million points, Dask, and a whole script."""
 
 import subprocess
 import sys
 from functools import cache, partial
 
-import numpy as np
 from sklearn import manifold
 
 import graphmanifold as gm
@@ -27,25 +26,8 @@ def sklearn_on_a_hundredth(X):
     return manifold.Isomap(n_neighbors=10, n_jobs=-1).fit(X[: max(len(X) // 100, 500)])
 
 
-def approximate(X):
-    return gm.NeighborhoodGraph(X, gm.Approximate(gm.KNN(10)))
-
-
 def exact(X):
     return gm.NeighborhoodGraph(X, gm.KNN(10))
-
-
-def descent(X):
-    from pynndescent import NNDescent
-
-    return NNDescent(X, n_neighbors=15, n_jobs=-1, random_state=0).neighbor_graph[0][:, 1:11]
-
-
-def recalls(graph, theirs):
-    rows = np.arange(0, len(graph), len(graph) // 500)
-    true = graph.frozen().points.nearest_other(rows, 10).rows
-    ours, theirs = graph.builder.measured_recall(graph), (theirs[rows, :, None] == true[:, None]).any(axis=2).mean()
-    return Agreement(ours >= 0.95, f"recall {ours:.3f}, against {theirs:.3f}")
 
 
 @cache
@@ -81,14 +63,11 @@ CASES = [
         memory_limit=lambda _: 2e9,
     ),
     Case(
-        "Scale: approximate KNN(10), 200k × 100", WIDE, 200_000, approximate, [Peer("pynndescent", descent, 2, recalls)]
-    ),
-    Case(
         "Scale: KNN(10) on two Dask workers, 50k × 100",
         WIDE,
         50_000,
         on_workers,
-        [Peer("ours, in one process", exact, None, same_graph)],
+        [Peer("ours, in one process", exact, 0.6, same_graph)],
     ),
     Case(
         "Scale: a whole script, Isomap of 1,000 points",
