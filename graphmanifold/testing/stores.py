@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from graphmanifold._state import Snapshot
+from graphmanifold._state import EdgeValues, Snapshot
 from graphmanifold.builders import KNN
 from graphmanifold.graph import NeighborhoodGraph
 from graphmanifold.stores import GraphStore
@@ -24,8 +24,9 @@ _Maker = Callable[..., NeighborhoodGraph]
 def check_store(make_store: Callable[[], GraphStore], reopen: Callable[[Any], NeighborhoodGraph] | None = None) -> None:
     """Test that a kind of store keeps the contract of `GraphStore`.
 
-    After inserts, deletes, edits, nested transactions and rollbacks, down to no points and up again, `load` must give
-    the graph that was committed. That is tried on dense and sparse points, precomputed distances and edges alone.
+    After inserts, deletes, moves, edits of the vertices' and the edges' properties, nested transactions and rollbacks,
+    down to no points and up again, `load` must give the graph that was committed. That is tried on dense and sparse
+    points, precomputed distances, edges alone, and a graph from which edges were removed.
 
     Parameters
     ----------
@@ -60,6 +61,14 @@ def _sample_graphs() -> Iterator[tuple[str, _Maker]]:
     yield "a DataFrame", partial(NeighborhoodGraph, frame, KNN(3))
     yield "precomputed distances", partial(NeighborhoodGraph, cdist(X, X), KNN(3), metric="precomputed")
     yield "edges alone", partial(NeighborhoodGraph.from_edges, ["a", "b"], ["b", "c"], [0, 2])
+    yield "a graph with removed pairs", partial(_curated, X)
+
+
+def _curated(X: np.ndarray, store: GraphStore) -> NeighborhoodGraph:
+    graph = NeighborhoodGraph(X, KNN(3))
+    graph.set_edge_properties(_properties(len(graph.edges()[0])))
+    u, v, _ = graph.edges()
+    return graph.without_edges(u[::5], v[::5], store=store)
 
 
 def _properties(n: int) -> dict[str, Any]:
@@ -104,6 +113,16 @@ def _changes(graph: NeighborhoodGraph) -> Iterator[str]:
     graph.set_properties({"note": "a `b`"}, graph.ids[:1])
     graph.set_properties({"rank": np.arange(len(graph))})
     yield "edits must be kept"
+    u, v, _ = graph.edges()
+    graph.set_edge_properties({"rank": np.arange(len(u))})
+    graph.set_edge_properties({"note": "a `b`"}, u[:1], v[:1])
+    yield "the properties of edges must be kept"
+    with graph.transaction():
+        graph.drop_properties("note")
+        graph.drop_edge_properties("note")
+        graph.set_properties({"note": "c"}, graph.ids[-1:])
+        graph.set_edge_properties({"note": "c"}, u[-1:], v[-1:])
+    yield "a property that is dropped must lose its values"
     if graph.builder is None:
         return
     graph.delete(graph.ids[1:2])
@@ -112,6 +131,14 @@ def _changes(graph: NeighborhoodGraph) -> Iterator[str]:
         return
     graph.insert(X[:2], {"it's": np.full(X[:2].shape[0], 4.7)})
     yield "an insert must be kept, with the types that it widens"
+    graph.move(graph.ids[:1], X[-1:])
+    yield "a move must be kept"
+    with graph.transaction():
+        ends = graph.ids[:2]
+        home = graph.points[:2]
+        graph.move(ends, graph.points[-2:])
+        graph.move(ends, home)
+    yield "an edge that goes and returns must have lost its properties"
     with suppress(_Undo), graph.transaction():
         graph.insert(X[:1])
         raise _Undo
@@ -143,7 +170,15 @@ def _require_equal(stored: Snapshot, expected: Snapshot, rule: str) -> None:
     require_same("labels", stored.labels.tolist() == expected.labels.tolist())
     properties = stored.vertices.properties.set_axis(expected.labels)
     require_same("properties", properties.equals(expected.vertices.properties))
+    require_same("properties of the edges", _are_equal(stored.edge_properties, expected.edge_properties))
+    require_same("removed pairs", np.array_equal(stored.removed_pairs, expected.removed_pairs))
     require_same("builder, metric and columns", _settings(stored) == _settings(expected))
+
+
+def _are_equal(one: EdgeValues | None, other: EdgeValues | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return np.array_equal(one.pairs, other.pairs) and one.frame.equals(other.frame)
 
 
 def _bits(points: Any) -> Any:
@@ -154,4 +189,4 @@ def _bits(points: Any) -> Any:
 
 
 def _settings(snapshot: Snapshot) -> str:
-    return repr((snapshot.builder, snapshot.metric, snapshot.metric_params, snapshot.columns))
+    return repr((snapshot.builder, snapshot.metric, snapshot.metric_params, snapshot.columns, snapshot.weight_property))
