@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold._core.arcs import Arcs
-from graphmanifold._core.csr import read_only
+from graphmanifold._core.csr import positions_among, read_only
 from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.tables import Table, read_table
 from graphmanifold._core.order import NO_NEIGHBOR
@@ -21,6 +21,7 @@ from graphmanifold._search.lists import DELETED, OUTSIDE, NeighborLists, empty_l
 from graphmanifold._search.methods import Search, choose_search
 from graphmanifold._search.metric_names import make_metric
 from graphmanifold._search.metrics import Coordinates, Metric, Minkowski
+from graphmanifold._search.overlay import OverlaidRows, holding
 from graphmanifold._search.ranges import arcs_within
 from graphmanifold._search.sphere import UnitRows
 from graphmanifold.errors import InputError, InputTypeError
@@ -196,6 +197,10 @@ class Points:
     @property
     def order(self) -> np.ndarray:
         """The rows in an order that keeps near points together where it can, which is kind to the cache."""
+        if self._source is not None and self._searcher is not self:
+            source, rows = self._source
+            order = positions_among(rows, len(source))[source.order]
+            return order[order >= 0]
         return self._search.order.copy() if len(self) else np.empty(0, np.int32)
 
     @_documented
@@ -256,7 +261,7 @@ class Points:
         table = X if isinstance(X, Table) else read_table(X)
         if sparse.issparse(self.coordinates):
             table = Table(sparse.csr_array(table.values.astype(np.float64)), table.index, table.columns)
-        elif sparse.issparse(table.values) and isinstance(self.coordinates, np.ndarray | UnitRows):
+        elif sparse.issparse(table.values) and isinstance(self.coordinates, np.ndarray | UnitRows | OverlaidRows):
             table = Table(table.values.toarray(), table.index, table.columns)
         return self._comparable(Points.from_table(table, self.metric))
 
@@ -289,16 +294,10 @@ class Points:
         queries = self if queries is None else self._comparable(queries)
         u = check_rows("u", u, len(queries))
         v = check_rows("v", v, len(self))
-        shape = np.broadcast_shapes(u.shape, v.shape)
-        u = np.broadcast_to(u, shape).flatten()
-        v = np.broadcast_to(v, shape).flatten()
-        out = np.empty(len(u))
-
-        def work(start: int, stop: int) -> None:
-            out[start:stop] = self.metric.pairs(queries.coordinates, u[start:stop], self.coordinates, v[start:stop])
-
-        run_chunks(work, len(u), 2**22 // self.metric.cost(self.coordinates))
-        return out.reshape(shape)
+        ends = np.empty((2, *np.broadcast(u, v).shape), np.int32)
+        ends[0] = u
+        ends[1] = v
+        return self._measure(queries, ends[0].ravel(), ends[1].ravel()).reshape(ends.shape[1:])
 
     @_documented
     def squares(self, lengths: Any) -> np.ndarray:
@@ -545,6 +544,24 @@ class Points:
         [0, 1, 0]
         """
         return self._originals.copy()
+
+    def _measure(self, queries: "Points", u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """The lengths from some queries to some of these points, for two vectors of rows that have been checked."""
+
+        def work(start: int, stop: int) -> np.ndarray:
+            sources = holding(queries.coordinates, u[start:stop])
+            return self.metric.pairs(*sources, *holding(self.coordinates, v[start:stop]))
+
+        pairs_per_task = 2**22 // self.metric.cost(self.coordinates)
+        if 0 < len(u) <= pairs_per_task:
+            return work(0, len(u))
+        out = np.empty(len(u))
+
+        def fill(start: int, stop: int) -> None:
+            out[start:stop] = work(start, stop)
+
+        run_chunks(fill, len(u), pairs_per_task)
+        return out
 
     def _shared_nearest(self, k: int, is_held: bool = False) -> NeighborLists:
         """As `nearest` but without a copy, for a caller that will not write. `is_held` says that it keeps the lists."""

@@ -36,8 +36,10 @@ class EpsilonUpdater(Updater):
         self.adjacency.isolate(removed)
         if len(added):
             u, v, lengths = self.dynamic.near(added, self.radius)
-            once = u > v  # new points have the highest slots, and a pair of two is found from both ends
-            self.adjacency.add(u[once], v[once], lengths[once])
+            if len(added) > 1:  # a pair of two new points is found from both ends
+                once = (u > v) | ~np.isin(v, added)
+                u, v, lengths = u[once], v[once], lengths[once]
+            self.adjacency.add(u, v, lengths)
         return self.adjacency.take_touched()
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:

@@ -206,7 +206,7 @@ def test_a_small_batch_is_updated_and_a_large_one_is_rebuilt_once():
 
 
 def test_a_batch_among_many_copies_is_rebuilt_before_it_makes_all_their_pairs():
-    graph = gm.NeighborhoodGraph(np.zeros((8000, 2)), gm.KNN(3))
+    graph = gm.NeighborhoodGraph(np.zeros((8000, 70)), gm.KNN(3))  # too wide for a tree, which finds none of them
     with counting() as counts:
         graph.delete(np.arange(100, 290))
     assert counts == {"rebuilds": 1}

@@ -3,52 +3,70 @@
 As in the RdNN-tree (Yang and Lin, 2001), each node knows the largest radius of its points. Ours never shrinks it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from graphmanifold._core.inputs.tables import Matrix
+from graphmanifold._core.order import precedes
 from graphmanifold._runtime.jit import kernel
 from graphmanifold._search.kdtree.search import TreeSearch, as_dense
 from graphmanifold._search.kdtree.tree import LEAF_SIZE, ROOT, STACK_SIZE, Tree, reduced_to_node
 from graphmanifold._search.norms import Norm, reduced_limit, reduced_to_points
 
 
-class ReverseSearch:
-    """For each node of a tree, a radius that no point in it exceeds. It may be too long, never too short."""
+class _Reaches(NamedTuple):
+    """For each node, the greatest reach of its points: a radius, and the highest row seen at just that length."""
 
-    def __init__(self, search: TreeSearch, radii: np.ndarray) -> None:
+    radii: np.ndarray
+    last_rows: np.ndarray
+
+
+class ReverseSearch:
+    """For each node of a tree, a reach that no point in it exceeds. It may be too long, never too short."""
+
+    def __init__(self, search: TreeSearch, radii: np.ndarray, last_rows: np.ndarray) -> None:
         self.norm = search.norm
         self.tree = search.tree
         leaf_nodes = search.leaves + np.arange(search.leaves)
         self.node_of_row = np.empty_like(search.order)
         self.node_of_row[search.order] = np.repeat(leaf_nodes, np.diff(self.tree.starts))
-        self.node_radii = np.zeros(2 * search.leaves)
-        self.update(search.rows, radii)
+        self.nodes = _Reaches(np.zeros(2 * search.leaves), np.full(2 * search.leaves, -1, np.int32))
+        self.update(search.rows, radii, last_rows)
 
-    def update(self, rows: np.ndarray, radii: np.ndarray) -> None:
-        """Take note that the radii of some rows have changed. `radii` holds those of all rows."""
-        _raise_radii(self.node_radii, self.node_of_row, rows, radii)
+    def update(self, rows: np.ndarray, radii: np.ndarray, last_rows: np.ndarray) -> None:
+        """Take note that the reaches of some rows have changed. The two arrays hold those of all rows."""
+        _raise_reaches(self.nodes, self.node_of_row, rows, radii, last_rows)
 
-    def candidates(self, queries: Matrix, radii: np.ndarray, radius: float | None) -> tuple[np.ndarray, np.ndarray]:
-        """(query, row) for at least the pairs within the row's own radius, or within `radius` if that is given."""
+    def candidates(
+        self, queries: Matrix, query_rows: np.ndarray, radii: np.ndarray, radius: float | None, most: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(query, row) for at least the pairs within the row's own reach, or within `radius` if that is given.
+
+        It stops when it has more than `most` pairs.
+        """
         points = as_dense(queries)
         is_shared = radius is not None
         shared_radius = float(radius or 0)
         room = 64 * len(points) + 256
         while True:
-            u, v = np.empty((2, room), np.int32)
-            count = _find(self.norm, self.tree, self.node_radii, radii, is_shared, shared_radius, points, u, v)
-            if count <= room:
+            u, v = np.empty((2, min(room, most + 1)), np.int32)
+            count = _find(self.norm, self.tree, self.nodes, radii, is_shared, shared_radius, points, query_rows, u, v)
+            if count < len(u) or count > most:
                 return u[:count], v[:count]
-            room = count
+            room *= 8
 
 
 @kernel
-def _raise_radii(node_radii: np.ndarray, node_of_row: np.ndarray, rows: np.ndarray, radii: np.ndarray) -> None:
-    """No node has a smaller radius than its child, so the climb ends at the first node whose radius is enough."""
+def _raise_reaches(
+    nodes: _Reaches, node_of_row: np.ndarray, rows: np.ndarray, radii: np.ndarray, last_rows: np.ndarray
+) -> None:
+    """No node has a smaller reach than its child, so the climb ends at the first node whose reach is enough."""
     for row in rows:
         node = node_of_row[row]
-        while node and node_radii[node] < radii[row]:
-            node_radii[node] = radii[row]
+        while node and precedes(nodes.radii[node], nodes.last_rows[node], radii[row], last_rows[row]):
+            nodes.radii[node] = radii[row]
+            nodes.last_rows[node] = last_rows[row]
             node >>= 1
 
 
@@ -56,15 +74,19 @@ def _raise_radii(node_radii: np.ndarray, node_of_row: np.ndarray, rows: np.ndarr
 def _find(
     norm: Norm,
     tree: Tree,
-    node_radii: np.ndarray,
+    nodes: _Reaches,
     radii: np.ndarray,
     is_shared: bool,
     shared_radius: float,
     queries: np.ndarray,
+    query_rows: np.ndarray,
     found_queries: np.ndarray,
     found_rows: np.ndarray,
 ) -> int:
-    """Count the pairs, and write as many as fit. A node is passed over only if its box lies beyond its radius."""
+    """Write the pairs until there is no more room, and return their number.
+
+    A node is passed over only if its box lies beyond its radius, or if its points see only copies of lower rows.
+    """
     stack = np.empty(STACK_SIZE, np.int64)
     reduced = np.empty(LEAF_SIZE)
     leaves = len(tree.starts) - 1
@@ -75,7 +97,9 @@ def _find(
         while top:
             top -= 1
             node = stack[top]
-            limit = reduced_limit(norm, shared_radius if is_shared else node_radii[node])
+            if not is_shared and nodes.radii[node] == 0 and nodes.last_rows[node] < query_rows[query]:
+                continue
+            limit = reduced_limit(norm, shared_radius if is_shared else nodes.radii[node])
             if reduced_to_node(norm, tree, node, point, point) > limit:
                 continue
             if node < leaves:
@@ -89,8 +113,9 @@ def _find(
                 if reduced[j] > limit:
                     continue
                 if is_shared or reduced[j] <= reduced_limit(norm, max(radii[row], 0.0)):
-                    if count < len(found_rows):
-                        found_queries[count] = query
-                        found_rows[count] = row
+                    found_queries[count] = query
+                    found_rows[count] = row
                     count += 1
+                    if count == len(found_rows):
+                        return count
     return count

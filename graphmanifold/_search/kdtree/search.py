@@ -50,8 +50,11 @@ class TreeSearch:
         def work(start: int, stop: int) -> None:
             descend_all(self.norm, self.tree, node_labels, points, order[start:stop], exclusions, lists)
 
-        k = lists.rows.shape[1]
-        run_chunks(work, len(order), 2**15 // (k + 8), "Searching")
+        queries_per_task = 2**15 // (lists.rows.shape[1] + 8)
+        if len(order) <= queries_per_task:  # a single query takes less time than the setting up of tasks
+            work(0, len(order))
+        else:
+            run_chunks(work, len(order), queries_per_task, "Searching")
 
     def all_nearest(self, k: int) -> NeighborLists:
         """The k nearest others of every point: by a sweep, and by a descent for each point that it leaves undone."""

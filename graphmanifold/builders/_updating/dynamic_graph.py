@@ -13,6 +13,9 @@ from graphmanifold._search.dynamic import with_capacity
 _LEAST_SPARE = 4
 """A list that moves gets room for half as many arcs again, and for this many more, so that a short one moves rarely."""
 
+_LONG_LIST = 128
+"""A longer list, such as that of a hub or of the first of many copies, is bisected and not scanned."""
+
 
 def editable_csr(arcs: Arcs) -> CSR:
     """A copy that may be changed in place, of arcs that hold both directions of each edge."""
@@ -38,6 +41,8 @@ class DynamicGraph:
 
     def admit(self, n: int) -> None:
         """Make room for n vertices."""
+        if n <= len(self._limits):
+            return
         starts = with_capacity(self.csr.starts, n)
         stops = with_capacity(self.csr.stops, n)
         self.csr = self.csr._replace(starts=starts, stops=stops)
@@ -65,8 +70,9 @@ class DynamicGraph:
 
     def isolate(self, slots: np.ndarray) -> None:
         """Remove all edges of some vertices."""
-        u, v, _ = self.around(slots)
-        self.remove(u, v)
+        if len(slots):
+            u, v, _ = self.around(slots)
+            self.remove(u, v)
 
     def find(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         """The place of each arc from u to v, or −1."""
@@ -78,15 +84,22 @@ class DynamicGraph:
         """The arcs out of some vertices, list after list: their sources, their targets, and their places."""
         stops = self.csr.stops[slots]
         sizes = stops - self.csr.starts[slots]
-        places = np.arange(sizes.sum()) + np.repeat(stops - np.cumsum(sizes), sizes)
-        return np.repeat(slots, sizes), self.csr.targets[places], places
+        places = np.arange(sizes.sum()) + (stops - sizes.cumsum()).repeat(sizes)
+        return slots.repeat(sizes), self.csr.targets[places], places
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
         """The lists of some vertices, as arcs."""
-        _, targets, places = self.around(slots)
-        sizes = self.csr.stops[slots] - self.csr.starts[slots]
-        offsets = np.concatenate([[0], np.cumsum(sizes)])
-        return Arcs(offsets, targets, self.csr.lengths[places])
+        stops = self.csr.stops[slots]
+        sizes = stops - self.csr.starts[slots]
+        offsets = np.zeros(len(slots) + 1, np.int64)
+        offsets[1:] = sizes.cumsum()
+        places = np.arange(offsets[-1]) + (stops - offsets[1:]).repeat(sizes)
+        return Arcs._unchecked(offsets, self.csr.targets[places], self.csr.lengths[places])
+
+    def longest(self) -> float:
+        """The length of the longest edge, or 0."""
+        stops = self.csr.stops[self.csr.stops > self.csr.starts]
+        return float(self.csr.lengths[stops - 1].max(initial=0))
 
     def take_touched(self) -> np.ndarray:
         """The ends of the edges that were added or removed since the last call, with repeats."""
@@ -104,9 +117,26 @@ class DynamicGraph:
 
 @kernel(inline=True)
 def find(csr: CSR, u: int, v: int) -> int:
-    """The place of the arc from u to v, or −1."""
-    for place in range(csr.starts[u], csr.stops[u]):
-        if csr.targets[place] == v:
+    """The place of the arc from u to v, or −1. For a long list, the reverse arc tells the length to look for."""
+    low, high = csr.starts[u], csr.stops[u]
+    if high - low > _LONG_LIST and high - low > csr.stops[v] - csr.starts[v]:
+        reverse = _scan(csr, csr.starts[v], csr.stops[v], u)
+        if reverse < 0:
+            return -1
+        while low < high:
+            middle = (low + high) // 2
+            if precedes(csr.lengths[middle], csr.targets[middle], csr.lengths[reverse], v):
+                low = middle + 1
+            else:
+                high = middle
+        return low
+    return _scan(csr, low, high, v)
+
+
+@kernel(inline=True)
+def _scan(csr: CSR, start: int, stop: int, target: int) -> int:
+    for place in range(start, stop):
+        if csr.targets[place] == target:
             return place
     return -1
 
@@ -179,8 +209,9 @@ def _add(
 def _remove(csr: CSR, tags: np.ndarray, u: np.ndarray, v: np.ndarray) -> None:
     """Remove both arcs of each edge. The later arcs of a list move up, so it stays sorted and has no gap."""
     for pair in range(len(u)):
-        for source, target in (u[pair], v[pair]), (v[pair], u[pair]):
-            found = find(csr, source, target)
+        forward = find(csr, u[pair], v[pair])
+        backward = find(csr, v[pair], u[pair])
+        for source, found in (u[pair], forward), (v[pair], backward):
             if found >= 0:
                 csr.stops[source] -= 1
                 for place in range(found, csr.stops[source]):

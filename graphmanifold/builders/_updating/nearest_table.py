@@ -25,21 +25,21 @@ class NearestTable:
         self.lengths = np.full((n, k), np.inf)
         self.rows[:, :width] = nearest.rows
         self.lengths[:, :width] = nearest.lengths
-        dynamic.set_radii(np.arange(n, dtype=np.int32), self.lengths[:, -1])
+        dynamic.set_radii(np.arange(n, dtype=np.int32), self.lengths[:, -1], self.rows[:, -1])
 
     def stale(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
         """The slots whose lists a change alters, the new ones among them. The `DynamicPoints` must have the change."""
         self.rows = with_capacity(self.rows, len(self.dynamic), NO_NEIGHBOR)
         self.lengths = with_capacity(self.lengths, len(self.dynamic))
         changed, owners, lengths = self.dynamic.near(np.concatenate([added, removed]))
-        # A point exactly at the reach counts only if it does not come after the last entry. A new point always does.
+        # A point exactly at the reach counts only if it does not come after the last entry.
         is_stale = (lengths < self.lengths[owners, -1]) | (changed <= self.rows[owners, -1])
         return np.unique(np.concatenate([owners[is_stale], added]))
 
     def renew(self, slots: np.ndarray) -> None:
         """Search again for the nearest of some slots."""
         self.rows[slots], self.lengths[slots] = self.dynamic.nearest(slots, self.k)
-        self.dynamic.set_radii(slots, self.lengths[slots, -1])
+        self.dynamic.set_radii(slots, self.lengths[slots, -1], self.rows[slots, -1])
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
         """The lists of some slots, as arcs."""

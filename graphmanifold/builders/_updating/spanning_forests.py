@@ -22,6 +22,7 @@ from graphmanifold._search.dynamic import DynamicPoints, RebuildNeeded, with_cap
 from graphmanifold._search.lists import DELETED
 from graphmanifold.builders._updating import rooted_forest
 from graphmanifold.builders._updating.dynamic_graph import DynamicGraph
+from graphmanifold.builders._updating.new_pairs import NewPairs
 from graphmanifold.builders._updating.rooted_forest import NO_CYCLE, NO_PARENT, THE_PAIR, RootedForest, Scratch
 from graphmanifold.builders._updating.updater import slots_of
 
@@ -34,6 +35,9 @@ _MOST_TIED = 4
 _LARGE_TREE = 256
 _SAMPLE = 64
 """A large tree with no bound on its lightest pair gets one from a sample of this many vertices, before all search."""
+
+_MOST_OCCLUDER_EDGES = 64
+"""With several levels, an occluder's own neighbours must be offered. So a hub is not taken as one."""
 
 _OUTSIDE = 0
 _INSIDE = 1
@@ -68,8 +72,7 @@ class SpanningForests:
             self.adjacency.tags[self.adjacency.find(np.r_[u, v], np.r_[v, u])] = level
         self.levels = [rooted_forest.root_forest(self.adjacency.csr, self.adjacency.tags, level) for level in range(k)]
         self._roots = [set(np.flatnonzero(forest.parents == NO_PARENT).tolist()) for forest in self.levels]
-        self._longest = max(float(forest.lengths.max(initial=0)) for forest in forests)
-        """An upper bound on the length of every edge."""
+        self._new_pairs = NewPairs(dynamic, self.adjacency)
         self._sides = np.full(n, _OUTSIDE, np.int32)
         """For each slot: `_INSIDE` the tree that is being joined, `_OUTSIDE` it, or `DELETED`."""
         self._scratch = Scratch.for_size(n)
@@ -103,19 +106,72 @@ class SpanningForests:
         They cannot once they are heavier than every edge *and* the last level is one tree: then each would be the
         heaviest of a cycle at every level. Having k pairs does not ensure that, since one level may take several.
         """
-        radius = self._longest if self._last_level_is_connected() else np.inf
+        radius = self._new_pairs.longest if self._last_level_is_connected() else np.inf
         slots = slots_of(new)
         self.dynamic.activate(slots)
         self._sides[new] = _OUTSIDE
         for roots in self._roots:
             roots.add(new)
-        _, others, lengths = self.dynamic.near(slots, radius)
-        self._offer_pairs(new, others, lengths)
-        offered = len(others)
-        while not self._last_level_is_connected() and offered < self.dynamic.n_active - 1:
+        pairs = self._new_pairs.within(new, radius)
+        offered = 0
+        if pairs is not None:
+            self._offer_pairs(new, pairs.targets, pairs.lengths)
+            offered = len(pairs.targets)
+        elif self.dynamic.has_tree:
+            self._offer_unoccluded(new, radius)
+        else:
+            self._offer_below_path_maxima(new)
+        while radius < np.inf and not self._last_level_is_connected() and offered < self.dynamic.n_active - 1:
             nearest = Arcs.from_lists(*self.dynamic.nearest(slots, 2 * offered + self.k))
-            self._offer_pairs(new, nearest.targets[offered:].copy(), nearest.lengths[offered:].copy())
+            self._offer_again(new, nearest.targets[offered:], nearest.lengths[offered:])
             offered = len(nearest)
+
+    def _offer_unoccluded(self, new: int, radius: float) -> None:
+        """Offer the pairs within a radius, but for those that a near point x occludes.
+
+        If the last level joins the new point to x by earlier pairs, it so joins it to each point that x occludes. The
+        exceptions are those whose pair with x is in a lower level.
+        """
+        occluders = slots_of()
+
+        def choose(others: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+            nonlocal occluders
+            self._offer_again(new, others, lengths)
+            self._reroot(self.k - 1, new)
+            # Each of these, with its own other end, comes before all pairs that are not listed.
+            bounds = np.maximum(lengths, np.nextafter(lengths[-1], 0))
+            is_apart = rooted_forest.would_enter(self.levels[-1], new, others, bounds, self._scratch, self._new_stamp())
+            degrees = self.adjacency.csr.stops[others] - self.adjacency.csr.starts[others]
+            occluders = others[~is_apart & (degrees <= _MOST_OCCLUDER_EDGES)]
+            return occluders
+
+        _, others, lengths = self._new_pairs.unoccluded(new, radius, 1, choose if self.k > 1 else None)
+        if len(occluders):
+            held = np.setdiff1d(self.adjacency.around(occluders)[1], np.append(others, np.int32(new)))
+            others = np.concatenate([others, held])
+            lengths = np.concatenate([lengths, self.dynamic.points.lengths(new, held)])
+        self._offer_again(new, others, lengths)
+
+    def _offer_below_path_maxima(self, new: int) -> None:
+        """Offer the nearest few, and then the pairs that are no longer than an edge on the path between their ends.
+
+        The paths take one pass over the points, which is little beside a search without a tree.
+        """
+        nearest = Arcs.from_lists(*self.dynamic.nearest(slots_of(new), 2 * self.k))
+        self._offer_again(new, nearest.targets, nearest.lengths)
+        self._reroot(self.k - 1, new)
+        n = len(self.dynamic)
+        everyone = np.arange(n, dtype=np.int32)
+        below_all = np.full(n, -np.inf)  # only the maxima are wanted, so no tie needs to be settled
+        rooted_forest.would_enter(self.levels[-1], new, everyone, below_all, self._scratch, self._new_stamp())
+        radii = np.where(self.dynamic.is_active(slice(n)), self._scratch.path_maxima[:n], -1.0)
+        _, others, lengths = self.dynamic.reaching(new, radii)
+        self._offer_again(new, others, lengths)
+
+    def _offer_again(self, new: int, others: np.ndarray, lengths: np.ndarray) -> None:
+        """Offer pairs of which some may have been offered already. Those that were refused are refused again."""
+        is_no_edge = self.adjacency.find(np.full(len(others), new), others) < 0
+        self._offer_pairs(new, others[is_no_edge], lengths[is_no_edge])
 
     def _last_level_is_connected(self) -> bool:
         """If it is, so is every lower level."""
@@ -244,7 +300,7 @@ class SpanningForests:
         self.levels[level].parents[u] = v
         self.levels[level].lengths[u] = length
         self.adjacency.add(u, v, length, level)
-        self._longest = max(self._longest, length)
+        self._new_pairs.longest = max(self._new_pairs.longest, length)
 
     def _cut(self, level: int, u: int, v: int) -> None:
         """Remove an edge. Its child end becomes a root."""

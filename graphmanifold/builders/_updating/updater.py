@@ -31,6 +31,7 @@ class Updater(ABC):
     def update(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
         """Revive some slots and remove others, in the `DynamicPoints` too.
 
+        A point that moves is removed by one call, and added in its old slot by the next.
         Return the slots whose arcs may differ, in any order and with repeats.
         """
 

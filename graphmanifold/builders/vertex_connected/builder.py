@@ -13,7 +13,7 @@ decision waits for another, and the build has two steps.
 2. Each candidate is decided alone, by `vertex_flow.lacks_paths` over the candidates before it. On a long curve, where
    those searches run far, `curves` decides many at once.
 
-`updater` keeps the graph under inserts and deletes.
+`copies` sets aside all but k of each point's copies first, and `updater` keeps the graph under inserts and deletes.
 """
 
 import numpy as np
@@ -28,6 +28,7 @@ from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search import Points
 from graphmanifold.builders.base import Builder, builder_docs, built_in
 from graphmanifold.builders.vertex_connected.candidates import candidate_edges
+from graphmanifold.builders.vertex_connected.copies import edges_with_copies
 from graphmanifold.builders.vertex_connected.curves import (
     breadth_first_ranks,
     decide_along_curve,
@@ -98,13 +99,10 @@ class KVertexConnected(Builder, stored_name="KVertexConnected"):
         >>> gm.NeighborhoodGraph([[0], [1], [3]], gm.KVertexConnected(1)).edges()[:2]
         (array([0, 1]), array([1, 2]))
         """
-        n = len(points)
         k = check_integer("k", self.k)
-        if n <= k + 1:
+        if len(points) <= k + 1:
             return Arcs.from_lists(*points.nearest(k))
-        candidates = candidate_edges(points, k)
-        is_edge = decide_candidates(candidates, k, points.order)
-        return Arcs.from_edges(n, candidates.u[is_edge], candidates.v[is_edge], candidates.lengths[is_edge])
+        return Arcs.from_edges(len(points), *edges_with_copies(points, k, _greedy_edges))
 
     @builder_docs
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
@@ -123,6 +121,14 @@ class KVertexConnected(Builder, stored_name="KVertexConnected"):
         (2, 2)
         """
         return Arcs.from_lists(*points.nearest_to(queries, self.k))
+
+
+def _greedy_edges(points: Points, k: int) -> Edges:
+    if len(points) <= k + 1:
+        return Edges(*Arcs.from_lists(*points.nearest(k)).edges())
+    candidates = candidate_edges(points, k)
+    is_edge = decide_candidates(candidates, k, points.order)
+    return Edges(candidates.u[is_edge], candidates.v[is_edge], candidates.lengths[is_edge])
 
 
 def decide_candidates(candidates: Edges, k: int, order: np.ndarray) -> np.ndarray:

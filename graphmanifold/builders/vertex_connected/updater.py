@@ -22,6 +22,7 @@ from graphmanifold._costs import updates
 from graphmanifold._runtime.jit import kernel
 from graphmanifold._search.dynamic import DynamicPoints
 from graphmanifold.builders._updating import DynamicGraph, RebuildNeeded, Updater
+from graphmanifold.builders._updating.new_pairs import NewPairs
 from graphmanifold.builders._updating.updater import slots_of
 from graphmanifold.builders.vertex_connected.deletion import DeletedPoint, find_affected
 from graphmanifold.builders.vertex_connected.witnesses import Witnesses, edge_codes, edge_ends, find_witnesses
@@ -58,8 +59,7 @@ class ConnectedUpdater(Updater):
         self.dynamic = live
         self.adjacency = DynamicGraph(arcs)
         self.flow = empty_flow(len(live))
-        self.longest = float(arcs.lengths.max(initial=0))
-        """No edge is longer."""
+        self.new_pairs = NewPairs(live, self.adjacency)
         self.witnesses: Witnesses | None = None
         """Found at the first insert, since deletes do not need them."""
 
@@ -99,7 +99,9 @@ class ConnectedUpdater(Updater):
         (p, y) needs no test once k earlier pairs (p, x) have an earlier (x, y), for those are k disjoint paths.
         """
         k = self.k
-        _, others, lengths = self.dynamic.near(slots_of(p), self.longest)
+        radius = self.new_pairs.longest
+        pairs = self.new_pairs.within(p, radius)
+        _, others, lengths = self.new_pairs.unoccluded(p, radius, k) if pairs is None else pairs
         if len(others) < k:
             nearest = self.dynamic.nearest(slots_of(p), k)
             others, lengths = (column.ravel() for column in nearest)
@@ -132,7 +134,7 @@ class ConnectedUpdater(Updater):
         arcs = self.adjacency.find(u, v)
         lengths = graph.lengths[arcs]
         n_earlier = np.searchsorted(graph.lengths[own_arcs], lengths, "right")
-        is_old_edge = (arcs >= 0) & (v != p)  # p has the highest slot
+        is_old_edge = (arcs >= 0) & (u != p) & (v != p)
         doubted = []
         for i in np.flatnonzero(is_old_edge).tolist():
             edge = int(codes[i])
@@ -214,7 +216,7 @@ class ConnectedUpdater(Updater):
             if self.witnesses is not None:
                 self.witnesses.replace(int(edge_codes(u[i], v[i])), exhausted_side(self.flow))
             self.adjacency.add(u[i], v[i], lengths[i])
-            self.longest = max(self.longest, float(lengths[i]))
+            self.new_pairs.longest = max(self.new_pairs.longest, float(lengths[i]))
             i = _next_needed(self.adjacency.csr, u, v, lengths, i + 1, self.k, self.flow)
 
     def _all_witnesses(self) -> Witnesses:

@@ -58,11 +58,13 @@ class Witnesses:
         """For each point, edges with the version of the witness that holds it."""
         self._versions: dict[int, int] = {}
         """For each edge, the version of its present witness, unless that is 0."""
+        self._forgotten: set[int] = set()
+        """The points that have left their first witnesses. A point that moves comes back under its old number."""
 
     def holding(self, point: int) -> list[int]:
         """The edges whose witness holds a point. Some may have left the graph since."""
         versions: dict[int, int] = {}
-        if point < self._first.shape[0]:
+        if point < self._first.shape[0] and point not in self._forgotten:
             row = slice(self._first.indptr[point], self._first.indptr[point + 1])
             versions = dict.fromkeys(self._first.data[row].tolist(), 0)
         versions |= self._later.get(point, {})
@@ -82,6 +84,7 @@ class Witnesses:
     def forget(self, point: int) -> None:
         """Free the entries of a deleted point."""
         self._later.pop(point, None)
+        self._forgotten.add(point)
 
 
 @kernel(allocates=True)
