@@ -18,7 +18,9 @@ from graphmanifold._core.order import NO_NEIGHBOR
 from graphmanifold._search import Points
 
 _FEWEST_SITES = 30
-"""Fewer tight groups are too few to draw a manifold. They are clusters, however tight."""
+"""Fewer tight groups are too few to draw a manifold. They are clusters, unless only rounding parts their points."""
+_FEWEST_ROUNDED_SITES = 4
+"""Fewer may be all the data, seen from a few wild rows."""
 _LIST_SIZE = 128
 """The nearest points that are counted. A group is a site only if its end is seen well within them."""
 _SAMPLE = 256
@@ -71,7 +73,7 @@ def find_near_copies(points: Points, arcs: Arcs) -> NearCopies:
 def near_copies_of_distinct(points: Points, arcs: Arcs) -> NearCopies:
     """The same for points that have no exact copies. On most clean data it reads only the shortest arcs."""
     rows = np.arange(len(points))
-    if len(points) <= _FEWEST_SITES:
+    if len(points) <= _SHORT_ARCS:
         return NearCopies(rows, 0.0)
     if _may_be_repeated(points, arcs):
         if points not in _common_sites:
@@ -116,7 +118,7 @@ def _may_be_repeated(points: Points, arcs: Arcs) -> bool:
         return True
     sizes = np.bincount(component_labels(shortest_arcs(arcs, _SHORT_ARCS - 1)))
     small = sizes[sizes <= 2 * _LIST_SIZE]
-    return bool(2 * len(small) >= _FEWEST_SITES and small.sum() > _SUSPECT_SHARE * arcs.n_rows)
+    return bool(len(small) >= _FEWEST_ROUNDED_SITES and small.sum() > _SUSPECT_SHARE * arcs.n_rows)
 
 
 def _common_radius(points: Points) -> float:
@@ -128,7 +130,7 @@ def _common_radius(points: Points) -> float:
     is_cut_off = counts == distances.shape[1]
 
     best_excess = 0.0
-    radius = 0.0
+    radius = _rounding_radius(distances, n)
     for factor in _GROWTH_FACTORS:
         evidence = _evidence(counts, _widened(counts, factor), factor) * ~_widened(is_cut_off, factor)
         n_sites = np.sum((evidence > 0) / (counts + 1), axis=0) * n / len(sample)
@@ -142,6 +144,15 @@ def _common_radius(points: Points) -> float:
             flatness = np.mean(at_sites / _widened(at_sites, 2) * (at_sites < distances.shape[1]), axis=0)
             radius = _MARGIN * radii[step + np.argmax(flatness)]
     return float(radius)
+
+
+def _rounding_radius(distances: np.ndarray, n: int) -> float:
+    """The distance that covers the sites that end in a vast jump, if a good share of the n points lies at such."""
+    rows, ranks = np.nonzero(distances[:, :-1] < _ROUNDING * distances[:, 1:])
+    n_sites = np.sum(1 / (ranks + 2)) * n / len(distances)
+    if len(rows) < _SUSPECT_SHARE * len(distances) or round(n_sites) < _FEWEST_ROUNDED_SITES:
+        return 0.0
+    return float(np.sqrt(_ROUNDING) * np.median(distances[rows, ranks + 1]))
 
 
 def _counts_by_radius(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

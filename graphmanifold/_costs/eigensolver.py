@@ -8,6 +8,15 @@ factors are on record: to fit them again, time both methods on graphs of several
 MOST_NANOSECONDS = 2e11
 """The estimated time after which polynomials are given up, even if no factorisation fits in memory."""
 
+_SLOW_FACTORIZATION = 2e10
+_FEW_LAYERS = 30
+"""A sheet or a solid that is large enough to factorise slowly has more breadth-first layers than this."""
+
+
+def is_too_thick(factorization: float, depth: int) -> bool:
+    """Whether the graph has so many dimensions that its factor is nearly dense, and that takes too long."""
+    return factorization > _SLOW_FACTORIZATION and depth < _FEW_LAYERS
+
 
 def elimination_work(n: int, width: int) -> float:
     """Roughly the multiplications of a Cholesky factorisation, from the graph's widest breadth-first layer.

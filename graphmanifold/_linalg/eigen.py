@@ -46,6 +46,10 @@ _ROWS_FOR_THREADS = 500
 """On a smaller dense matrix, BLAS threads only wait for each other."""
 
 
+class TooThickError(Exception):
+    """The matrix is too thick to factorise, and the caller has a better conditioned one to offer."""
+
+
 class Eigenpairs(NamedTuple):
     """Eigenvalues, the most extreme first, and their vectors."""
 
@@ -85,11 +89,13 @@ def smallest_eigenpairs(
     order: int,
     bound: float | None = None,
     guess: np.ndarray | None = None,
+    only_thin: bool = False,
 ) -> Eigenpairs:
     """The smallest, of a positive semi-definite matrix.
 
     `order` is that of the differential operator that the matrix stands for: 2 for a Laplacian, and 4 for LLE and
     its kin, whose gaps are far narrower. No eigenvalue is above `bound`. The columns of `guess` start the iteration.
+    With `only_thin`, a matrix that is too thick to factorise raises `TooThickError` before any long work.
     """
     n = len(null)
     require_eigenpairs(n, count)
@@ -100,7 +106,7 @@ def smallest_eigenpairs(
         vectors = vectors[:count]
         next_value = values[count:].min(initial=np.inf)
     else:
-        vectors, next_value = _sparse(matrix, bound, null, _start(count, n, guess), order)
+        vectors, next_value = _sparse(matrix, bound, null, _start(count, n, guess), order, only_thin)
     images = multiply(matrix, vectors)
     values = np.einsum("ij,ij->i", images, vectors)
     _check_residuals(np.linalg.norm(images - values[:, None] * vectors, axis=1), bound)
@@ -172,7 +178,7 @@ def _iterate(
 
 
 def _sparse(
-    matrix: sparse.csr_array, bound: float, null: np.ndarray, start: np.ndarray, order: int
+    matrix: sparse.csr_array, bound: float, null: np.ndarray, start: np.ndarray, order: int, only_thin: bool
 ) -> tuple[np.ndarray, float]:
     """The eigenvectors, and an upper bound on the next eigenvalue.
 
@@ -181,19 +187,28 @@ def _sparse(
     """
     block_size, n = start.shape
     search = layers(matrix)
+    factorization = costs.factorization_cost(n, matrix.nnz, search.width)
+    is_too_thick = costs.is_too_thick(factorization, search.depth)
+    if is_too_thick and only_thin:
+        raise TooThickError
     # In breadth-first order, neighbours are near each other in memory.
     places, entries = view(matrix).renumbered(search.order)
     matrix = entries.to_scipy()
     null = null[search.order]
     vectors = start.take(search.order, axis=1)
 
-    factorization = costs.factorization_cost(n, matrix.nnz, search.width)
     product = costs.product_cost(n, matrix.nnz, block_size)
     most_products = costs.MOST_NANOSECONDS / product
     budget = min(factorization / product, most_products)
     is_done = False
     next_value = np.inf
-    if budget > costs.products_needed(search.depth, order, factorization):
+    needed = costs.products_needed(search.depth, order, factorization)
+    if is_too_thick and order == 4 and not fits(8.0 * search.width**2):
+        # No factor will fit. Polynomials soon converge on a wide gap, and never on the narrow ones of this order.
+        vectors, is_done = _by_polynomials(matrix, bound, null, vectors, needed)
+        if not is_done:
+            raise _too_large(8.0 * search.width**2)
+    elif budget > needed:
         vectors, is_done = _by_polynomials(matrix, bound, null, vectors, budget)
     if not is_done:
         factor = Cholesky(matrix)
@@ -204,11 +219,15 @@ def _sparse(
         elif budget < most_products:
             vectors, is_done = _by_polynomials(matrix, bound, null, vectors, most_products)
         if not is_done:
-            raise TooLargeError(
-                f"The eigenproblem is too ill-conditioned to iterate on, and factorising it would take "
-                f"{size / 1e9:,.1f} GB. Use fewer points, or LaplacianEigenmaps or Isomap with landmarks."
-            )
+            raise _too_large(size)
     return vectors.take(places, axis=1), next_value
+
+
+def _too_large(size: float) -> TooLargeError:
+    return TooLargeError(
+        f"The eigenproblem is too ill-conditioned to iterate on, and factorising it would take {size / 1e9:,.1f} GB. "
+        "Use fewer points, a larger smoothing if the method has one, or LaplacianEigenmaps or Isomap with landmarks."
+    )
 
 
 def _by_inverse(

@@ -8,6 +8,7 @@ import numpy as np
 
 from graphmanifold._core.inputs.tables import Table
 from graphmanifold._core.order import precedes
+from graphmanifold._linalg.localization import localized_axes
 from graphmanifold._runtime.jit import kernel
 from graphmanifold._search import Points, make_metric
 
@@ -89,11 +90,13 @@ def accuracy(embedded: Points, classes: np.ndarray) -> float:
 
 
 def is_collapsed(coordinates: np.ndarray) -> bool:
-    """Whether the points sit in a few tiny clusters, which ranks cannot see.
+    """Whether a few points own an axis, or all sit in a few tiny clusters. Ranks can see neither.
 
     On each axis, the short gaps between successive points are summed. In a collapse, no axis's sum is more than a small
     share of the widest range.
     """
+    if localized_axes(coordinates).any():
+        return True
     gaps = np.diff(np.sort(coordinates, axis=0), axis=0)
     gaps.sort(axis=0)
     n_short = int(np.ceil(_SHORT_GAPS * len(gaps)))

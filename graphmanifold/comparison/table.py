@@ -79,7 +79,7 @@ def compare(
         - residual_variance: 1 − r² between the graph's geodesics and the embedded distances [2]_.
         - score: with `truth`, that of `datasets.score`.
         - accuracy: with `labels`, the leave-one-out 5-NN accuracy in the embedding.
-        - collapsed: whether the points sit in a few tiny clusters.
+        - collapsed: whether a few points own an axis, or all sit in a few tiny clusters.
         - warning, error: what the pair warned of and why it failed, or empty.
         - embedding: an object whose `coordinates` are the embedding, or None.
 

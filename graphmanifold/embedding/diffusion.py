@@ -10,7 +10,7 @@ from graphmanifold._search import Points
 from graphmanifold._views.weights import WeightKernel, check_kernel, scale
 from graphmanifold.embedding.base import Embedder
 from graphmanifold.embedding.docstrings import embedder_docs
-from graphmanifold.embedding.eigenmaps import laplacian_eigenpairs, weighted_mean
+from graphmanifold.embedding.eigenmaps import fit_kernel, laplacian_eigenpairs, weighted_mean
 from graphmanifold.embedding.solution import Solution
 from graphmanifold.embedding.warm_start import WarmStart
 from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
@@ -51,6 +51,8 @@ class DiffusionMap(Embedder):
     Warns
     -----
     $warnings
+    GraphWarning
+        If a given `width` is so small that it tears the graph apart.
 
     See Also
     --------
@@ -78,10 +80,10 @@ class DiffusionMap(Embedder):
         check_number("alpha", self.alpha, most=1)
         check_integer("time", self.time, least=0)
         check_kernel(self.kernel, self.width)
-        return Requirements()
+        return Requirements(set_aside_outliers=True)
 
     def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
-        kernel = WeightKernel.fit(graph.arcs, self.kernel, self.width)
+        kernel = fit_kernel(graph, self.kernel, self.width)
         weights = kernel.of_edges(graph.arcs)
         density_factors = weights.sum(axis=1) ** -float(self.alpha)
         weights = scale(weights, density_factors, density_factors)

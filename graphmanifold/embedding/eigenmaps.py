@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from graphmanifold._algorithms.components import component_labels
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_choice
 from graphmanifold._linalg import Eigenpairs, smallest_eigenpairs
+from graphmanifold._runtime.warn import warn
 from graphmanifold._search import Points
 from graphmanifold._views.patches import Patches, map_patches
 from graphmanifold._views.reconstruction import DEFAULT_REG, affine_weights
@@ -17,9 +19,14 @@ from graphmanifold.embedding.docstrings import embedder_docs
 from graphmanifold.embedding.solution import Solution
 from graphmanifold.embedding.warm_start import WarmStart
 from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
+from graphmanifold.errors import GraphWarning
 
 _LARGEST_EXPONENT = 25
 """Keeps a far point's weights in its patch from underflowing to zero."""
+_TORN_WEIGHT = 1e-6
+"""Parts that only such weights join are apart to the walk, and each takes an axis."""
+_WHOLE_SHARE = 0.99
+"""A graph is whole if one part holds this share of its points."""
 
 
 @embedder_docs
@@ -52,6 +59,8 @@ class LaplacianEigenmaps(Embedder):
     Warns
     -----
     $warnings
+    GraphWarning
+        If a given `width` is so small that it tears the graph apart.
 
     See Also
     --------
@@ -80,11 +89,11 @@ class LaplacianEigenmaps(Embedder):
         check_kernel(self.kernel, self.width)
         check_choice("out_of_sample", self.out_of_sample, ("differential", "submanifold"))
         if self.out_of_sample == "submanifold":
-            return Requirements(min_query_neighbors=self.n_components + 1)
-        return Requirements()
+            return Requirements(min_query_neighbors=self.n_components + 1, set_aside_outliers=True)
+        return Requirements(set_aside_outliers=True)
 
     def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
-        kernel = WeightKernel.fit(graph.arcs, self.kernel, self.width)
+        kernel = fit_kernel(graph, self.kernel, self.width)
         guess = None if start is None else start.eigenvectors
         pairs = laplacian_eigenpairs(kernel.of_edges(graph.arcs), self.n_components, guess)
         return Solution(
@@ -100,6 +109,20 @@ class LaplacianEigenmaps(Embedder):
             return _submanifold_weights(graph.require_points(), queries, arcs, self.n_components) @ solution.coordinates
         weights = WeightKernel.from_state(solution.state).of_attachments(arcs, graph.n_rows)
         return weighted_mean(weights, solution.coordinates)
+
+
+def fit_kernel(graph: WorkingGraph, name: str, width: float | None) -> WeightKernel:
+    """The kernel of the graph. Warn if a given width is so small that the weights tear it apart."""
+    if width is not None:
+        sizes = np.bincount(component_labels(graph.arcs.where(graph.arcs.lengths**2 < -np.log(_TORN_WEIGHT) * width)))
+        if len(sizes) > graph.n_bridges + 1 and sizes.max() < _WHOLE_SHARE * graph.n_rows:
+            usual = WeightKernel.fit(graph.arcs, name, None).width
+            warn(
+                f"width={width:g} tears the graph into {len(sizes):,} parts, which only weights below {_TORN_WEIGHT:g} "
+                f"join, so the axes show those parts. A width is a squared length; None would take {usual:.3g}.",
+                GraphWarning,
+            )
+    return WeightKernel.fit(graph.arcs, name, width)
 
 
 def laplacian_eigenpairs(weights: sparse.csr_array, count: int, guess: np.ndarray | None) -> Eigenpairs:

@@ -23,7 +23,7 @@ _ANCHORS_PER_AXIS = 10
 """So many points must stay, for each axis, to fix the rotation of an update by themselves."""
 _SAMPLED_ANCHORS = 256
 """Where too few stayed, at most this many old points are placed in the new embedding to serve instead."""
-_FADE_RADIUS = 0.02
+_FADE_RADIUS = 0.01
 """As a share of a fitted point's median arc. A method's formula for new points need not give that point's own
 coordinates. The radius is far above rounding, and so small that hardly any new point falls within it."""
 _TIE_TOLERANCE = 1e-6

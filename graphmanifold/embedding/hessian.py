@@ -1,9 +1,13 @@
 """Hessian LLE (Donoho and Grimes, 2003). Ours also penalises ripples on large patches, and restores the scale."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
+from graphmanifold._core.inputs.parameters import check_number
 from graphmanifold._views.patches import Patches
-from graphmanifold.embedding.alignment import AlignmentEmbedder
+from graphmanifold.embedding.alignment import AlignmentEmbedder, alignment_docs
+from graphmanifold.embedding.denoising import check_denoising
 from graphmanifold.embedding.docstrings import embedder_docs
 from graphmanifold.embedding.patch_matrices import BYTES_PER_FACTOR, PatchMatrices
 from graphmanifold.embedding.solution import Solution
@@ -21,13 +25,14 @@ _DEPENDENT_NORM = 1e-9
 
 
 @embedder_docs
+@alignment_docs
+@dataclass(eq=False, repr=False, kw_only=True)
 class HessianLLE(AlignmentEmbedder):
     """Hessian eigenmaps: coordinates that have no curvature along the manifold.
 
     With d = `n_components` and a patch's tangent coordinates U, H is the last d(d + 1)/2 columns of the thin QR
     factorisation of [1, U, UₐU_b]. The result is the bottom eigenvectors of the sum of HHᵀ, scaled so that edges keep
-    their lengths. The manifold may have holes. For d = 1, and on patches of more than 3·d(d + 3)/2 arcs, a fiftieth of
-    what lies beyond H is penalised too.
+    their lengths. The manifold may have holes.
 
     Each point gets at least d(d + 3)/2 + 2 neighbours, so memory grows as d⁴. Outliers are set aside, and placed
     afterwards as new points are: by the weights that reconstruct them from their neighbours. X needs at least d
@@ -36,11 +41,21 @@ class HessianLLE(AlignmentEmbedder):
     Parameters
     ----------
     $parameters
+    $smoothing
+    $denoising
+    stiffness : float, default=None
+        The weight, from 0 to 1, of a penalty on what is beyond quadratic on a patch, which H cannot see. 0 is the
+        paper's method, and 1 is `LTSA`. None is 0.02 for d = 1 and on patches of more than 3·d(d + 3)/2 arcs, and
+        else 0.
 
     Attributes
     ----------
     eigenvalues_ : ndarray of shape (n_components,)
         The smallest eigenvalues of the sum after the constant's, rising.
+    $weight_used
+    $rounds_used
+    stiffness_ : float
+        The greatest stiffness that a patch was given.
     $attributes
 
     Raises
@@ -70,7 +85,13 @@ class HessianLLE(AlignmentEmbedder):
     True
     """
 
+    denoising: int | None = None
+    stiffness: float | None = None
+
     def requirements(self) -> Requirements:
+        check_denoising(self.denoising)
+        if self.stiffness is not None:
+            check_number("stiffness", self.stiffness, most=1)
         d = self.n_components
         n_quadratic_terms = d * (d + 1) // 2
         return Requirements(
@@ -80,22 +101,31 @@ class HessianLLE(AlignmentEmbedder):
         )
 
     def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
-        return align_to_scale(self, graph, start, self._patch_matrices)
+        solution = align_to_scale(self, graph, start, self._patch_matrices, self.denoising)
+        stiffness = self._stiffness_of(int(graph.arcs.sizes.max()))
+        return replace(solution, attributes={**solution.attributes, "stiffness_": stiffness})
+
+    def _stiffness_of(self, n_arcs: int) -> float:
+        """The stiffness of a patch of this size."""
+        if self.stiffness is not None:
+            return float(self.stiffness)
+        d = self.n_components
+        is_large = n_arcs > _LARGE_PATCH * d * (d + 3) // 2
+        return _STIFFNESS if d == 1 or is_large else 0.0
 
     def _patch_matrices(self, patches: Patches) -> PatchMatrices:
-        """HHᵀ, and on a large patch also `_STIFFNESS` times the projector on all that is beyond quadratic."""
-        d = self.n_components
-        k = patches.targets.shape[1]
-        basis = affine_basis(patches, d)
+        """HHᵀ, plus the stiffness times the projector on all that is beyond quadratic."""
+        stiffness = self._stiffness_of(patches.targets.shape[1])
+        basis = affine_basis(patches, self.n_components)
         hessian = _quadratic_part(basis)
         hessian_signs = np.ones(hessian.shape[2])
-        if d > 1 and k <= _LARGE_PATCH * d * (d + 3) // 2:
+        if stiffness == 0:
             return PatchMatrices(hessian, hessian_signs)
 
         # For the affine basis B, HHᵀ + s (I − BBᵀ − HHᵀ) = s I + (1 − s) HHᵀ − s BBᵀ.
-        factors = np.concatenate([hessian * np.sqrt(1 - _STIFFNESS), basis * np.sqrt(_STIFFNESS)], axis=2)
+        factors = np.concatenate([hessian * np.sqrt(1 - stiffness), basis * np.sqrt(stiffness)], axis=2)
         signs = np.concatenate([hessian_signs, -np.ones(basis.shape[2])])
-        return PatchMatrices(factors, signs, diagonal=_STIFFNESS)
+        return PatchMatrices(factors, signs, diagonal=stiffness)
 
 
 def _quadratic_part(basis: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Locally linear embedding (Roweis and Saul, 2000). Ours thins the graph of clustered data of high dimension."""
+"""Locally linear embedding (Roweis and Saul, 2000). Ours reads fewer arcs in data that no d axes can unroll."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,13 +7,14 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from graphmanifold._algorithms.components import component_labels
+from graphmanifold._algorithms.near_copies import shortest_arcs
 from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._search import Points
 from graphmanifold._views.patches import Patches
 from graphmanifold._views.reconstruction import DEFAULT_REG, check_reg, patch_weights, reconstruction_weights
-from graphmanifold.builders import PrunedKNN
-from graphmanifold.builders.approximate import rule_of
-from graphmanifold.embedding.alignment import AlignmentEmbedder
+from graphmanifold.builders import intrinsic_dimension
+from graphmanifold.embedding.alignment import AlignmentEmbedder, alignment_docs
 from graphmanifold.embedding.docstrings import embedder_docs
 from graphmanifold.embedding.patch_matrices import PatchMatrices
 from graphmanifold.embedding.solution import Solution
@@ -25,32 +26,56 @@ _STRONGER_REG = 10 * DEFAULT_REG
 _CLUSTER_ARCS = 5
 _CONNECTED_SHARE = 0.99
 """On one manifold, the `_CLUSTER_ARCS` shortest arcs of each point connect more than this share of the points."""
+_REGULAR_SHARE = 0.8
+"""If this share of the points has one number of arcs, the graph says how many are wanted. Repairs change a few."""
+_SPARE_DIMENSION = 0.5
+"""Clusters have more dimensions than axes if the estimate is this much higher."""
+_DIMENSIONS_PER_AXIS = 4
+"""With this many, all arcs give little more than a linear projection, whether or not there are clusters."""
+
+
+class ReconstructionEmbedder(AlignmentEmbedder):
+    """Places a new point by its reconstruction weights, under the regularisation of the fit."""
+
+    def place(self, graph: WorkingGraph, solution: Solution, queries: Points, arcs: Arcs) -> np.ndarray:
+        weights = reconstruction_weights(graph.require_points(), arcs, solution.state["reg"], queries)
+        return weights @ solution.coordinates
 
 
 @embedder_docs
+@alignment_docs
 @dataclass(eq=False, repr=False, kw_only=True)
-class LLE(AlignmentEmbedder):
+class LLE(ReconstructionEmbedder):
     """Locally linear embedding: each point is the same combination of its neighbours as in the data.
 
     The coordinates are the bottom eigenvectors of (I − W)ᵀ(I − W), where W is
     `NeighborhoodGraph.reconstruction_weights`. They are uncorrelated, with zero mean and unit variance. Each point gets
     at least `n_components` + 1 neighbours, and a new point is placed by its own weights.
 
-    Where `PrunedKNN` finds data of high dimension (``mutual=False``) that falls into clusters, W uses only each point's
-    `n_components` + 1 shortest arcs and the minimum spanning tree. That keeps the clusters apart, where all arcs give
-    little more than a linear projection.
+    Outliers are set aside, and placed afterwards as new points are.
 
     Parameters
     ----------
     $parameters
-    reg : float, default=0.001
-        This times its trace is added to the diagonal of each Gram matrix. If the default leaves the eigenvalues zero
-        to rounding, as on a million points of a smooth sheet, LLE solves again with ten times as much.
+    $smoothing
+    reg : float, default=None
+        This times its trace is added to the diagonal of each Gram matrix. None is 0.001, or 0.01 if that leaves the
+        eigenvalues zero to rounding, as on a million points of a smooth sheet.
+    max_neighbors : int, "auto" or None, default="auto"
+        W uses only so many shortest arcs of each point, and the graph's minimum spanning tree. None uses all arcs, as
+        the paper does. "auto" is `n_components` + 1 if the points differ in their number of arcs, and have more
+        dimensions than the axes can unroll. That keeps clusters apart, where all arcs give little more than a linear
+        projection. Otherwise, as under `KNN`, it is None.
 
     Attributes
     ----------
     eigenvalues_ : ndarray of shape (n_components,)
         The smallest eigenvalues of (I − W)ᵀ(I − W) after the constant's, rising.
+    reg_ : float
+        The regularisation that was applied.
+    max_neighbors_ : int
+        The limit that was applied, or the most arcs that a point has if none was.
+    $weight_used
     $attributes
 
     Raises
@@ -78,25 +103,42 @@ class LLE(AlignmentEmbedder):
     array([-1.2, -0.5,  0.2,  1.5])
     """
 
-    reg: float = DEFAULT_REG
+    reg: float | None = None
+    max_neighbors: int | str | None = "auto"
 
     def requirements(self) -> Requirements:
-        check_reg(self.reg)
-        return Requirements(min_neighbors=self.n_components + 1, single_closed_class=True)
+        if self.reg is not None:
+            check_reg(self.reg)
+        if self.max_neighbors not in ("auto", None):
+            check_integer("max_neighbors", self.max_neighbors)
+        return Requirements(min_neighbors=self.n_components + 1, set_aside_outliers=True, single_closed_class=True)
 
     def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
-        if _is_of_high_dimension(graph) and _is_clustered(graph.arcs):
-            graph = replace(graph, arcs=_shortest_arcs_and_tree(graph.arcs, self.n_components + 1))
-        reg = self.reg
+        most_arcs = int(graph.arcs.sizes.max())
+        limit = min(self._limit(graph) or most_arcs, most_arcs)
+        if limit < most_arcs:
+            graph = replace(graph, arcs=_shortest_arcs_and_tree(graph.arcs, limit))
+        reg = DEFAULT_REG if self.reg is None else float(self.reg)
         solution = self.align(graph, start, partial(_residual_matrices, reg=reg))
-        if not solution.is_determined and not graph.n_bridges and reg == DEFAULT_REG:
+        if not solution.is_determined and not graph.n_bridges and self.reg is None:
             reg = _STRONGER_REG
             solution = self.align(graph, start, partial(_residual_matrices, reg=reg))
-        return replace(solution, state={"reg": float(reg)})
+        attributes = {**solution.attributes, "reg_": reg, "max_neighbors_": limit}
+        return replace(solution, attributes=attributes, state={"reg": reg})
 
-    def place(self, graph: WorkingGraph, solution: Solution, queries: Points, arcs: Arcs) -> np.ndarray:
-        weights = reconstruction_weights(graph.require_points(), arcs, solution.state["reg"], queries)
-        return weights @ solution.coordinates
+    def _limit(self, graph: WorkingGraph) -> int | None:
+        """The number of shortest arcs to read, or None for all."""
+        if not isinstance(self.max_neighbors, str):
+            return self.max_neighbors
+        d = self.n_components
+        if np.bincount(graph.arcs.sizes).max() >= _REGULAR_SHARE * graph.n_rows:
+            return None
+        dimension = intrinsic_dimension(graph.require_points())
+        if dimension >= _DIMENSIONS_PER_AXIS * d:
+            return d + 1
+        if dimension >= d + _SPARE_DIMENSION and _is_clustered(graph.arcs):
+            return d + 1
+        return None
 
 
 def _residual_matrices(patches: Patches, reg: float) -> PatchMatrices:
@@ -105,23 +147,14 @@ def _residual_matrices(patches: Patches, reg: float) -> PatchMatrices:
     return PatchMatrices(residuals[..., None], signs=np.ones(1))
 
 
-def _is_of_high_dimension(graph: WorkingGraph) -> bool:
-    """Whether the builder is a `PrunedKNN` that is not mutual, which it chooses for high dimension."""
-    builder = rule_of(graph.builder)
-    if not isinstance(builder, PrunedKNN):
-        return False
-    _, is_mutual = builder.settings(graph.require_points())
-    return not is_mutual
-
-
 def _is_clustered(arcs: Arcs) -> bool:
     """Whether the shortest arcs leave some share of the points apart from the largest component."""
-    components = component_labels(arcs.where(arcs.ranks < _CLUSTER_ARCS))
+    components = component_labels(shortest_arcs(arcs, _CLUSTER_ARCS))
     return bool(np.bincount(components).max() <= _CONNECTED_SHARE * arcs.n_rows)
 
 
 def _shortest_arcs_and_tree(arcs: Arcs, count: int) -> Arcs:
     """The `count` shortest arcs of each point, and the minimum spanning tree in both directions."""
     tree = minimum_spanning_tree(arcs.undirected).tocoo()  # scipy would drop zero lengths, but copies are merged
-    shortest = arcs.where(arcs.ranks < count)
+    shortest = shortest_arcs(arcs, count)
     return shortest.adding(np.r_[tree.row, tree.col], np.r_[tree.col, tree.row], np.tile(tree.data, 2))

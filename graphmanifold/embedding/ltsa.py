@@ -1,9 +1,12 @@
 """Local tangent space alignment (Zhang and Zha, 2004). Ours also restores the scale of the data."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from graphmanifold._views.patches import Patches
-from graphmanifold.embedding.alignment import AlignmentEmbedder
+from graphmanifold.embedding.alignment import AlignmentEmbedder, alignment_docs
+from graphmanifold.embedding.denoising import check_denoising
 from graphmanifold.embedding.docstrings import embedder_docs
 from graphmanifold.embedding.patch_matrices import BYTES_PER_FACTOR, PatchMatrices
 from graphmanifold.embedding.solution import Solution
@@ -13,6 +16,8 @@ from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
 
 
 @embedder_docs
+@alignment_docs
+@dataclass(eq=False, repr=False, kw_only=True)
 class LTSA(AlignmentEmbedder):
     """Local tangent space alignment: coordinates that are an affine function of each patch's tangent coordinates.
 
@@ -25,11 +30,15 @@ class LTSA(AlignmentEmbedder):
     Parameters
     ----------
     $parameters
+    $smoothing
+    $denoising
 
     Attributes
     ----------
     eigenvalues_ : ndarray of shape (n_components,)
         The smallest eigenvalues of the sum after the constant's, rising.
+    $weight_used
+    $rounds_used
     $attributes
 
     Raises
@@ -59,12 +68,15 @@ class LTSA(AlignmentEmbedder):
     True
     """
 
+    denoising: int | None = None
+
     def requirements(self) -> Requirements:
+        check_denoising(self.denoising)
         d = self.n_components
         return Requirements(min_neighbors=2 * d + 2, set_aside_outliers=True, bytes_per_arc=BYTES_PER_FACTOR * (d + 1))
 
     def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
-        return align_to_scale(self, graph, start, self._patch_matrices)
+        return align_to_scale(self, graph, start, self._patch_matrices, self.denoising)
 
     def _patch_matrices(self, patches: Patches) -> PatchMatrices:
         """I − 11ᵀ/m − UUᵀ."""

@@ -1,14 +1,16 @@
 """Modified LLE (Zhang and Wang, 2006). Ours forms each patch's matrix without the paper's Householder reflection."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from graphmanifold._views.patches import Patches, map_patches
-from graphmanifold._views.reconstruction import check_reg, patch_weights
+from graphmanifold._views.reconstruction import DEFAULT_REG, check_reg, patch_weights
+from graphmanifold.embedding.alignment import alignment_docs
+from graphmanifold.embedding.denoising import check_denoising, denoise
 from graphmanifold.embedding.docstrings import embedder_docs
-from graphmanifold.embedding.lle import LLE
+from graphmanifold.embedding.lle import ReconstructionEmbedder
 from graphmanifold.embedding.patch_matrices import BYTES_PER_FACTOR, PatchMatrices
 from graphmanifold.embedding.solution import Solution
 from graphmanifold.embedding.tangent import check_width, principal_axes
@@ -22,7 +24,9 @@ _NEGLIGIBLE_NORM = 1e-6
 
 
 @embedder_docs
-class ModifiedLLE(LLE):
+@alignment_docs
+@dataclass(eq=False, repr=False, kw_only=True)
+class ModifiedLLE(ReconstructionEmbedder):
     """LLE with several independent weight vectors for each point, which makes it far less sensitive to `reg`.
 
     A point has one weight vector for each direction in which its neighbourhood is nearly flat. The coordinates are
@@ -34,13 +38,17 @@ class ModifiedLLE(LLE):
     Parameters
     ----------
     $parameters
+    $smoothing
     reg : float, default=0.001
         This times its trace is added to the diagonal of each Gram matrix.
+    $denoising
 
     Attributes
     ----------
     eigenvalues_ : ndarray of shape (n_components,)
         The smallest eigenvalues of the alignment matrix after the constant's, rising.
+    $weight_used
+    $rounds_used
     $attributes
 
     Raises
@@ -69,7 +77,11 @@ class ModifiedLLE(LLE):
     True
     """
 
+    reg: float = DEFAULT_REG
+    denoising: int | None = None
+
     def requirements(self) -> Requirements:
+        check_denoising(self.denoising)
         check_reg(self.reg)
         d = self.n_components
         return Requirements(
@@ -80,19 +92,21 @@ class ModifiedLLE(LLE):
         )
 
     def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
-        points = graph.require_points()
-        check_width(points, self.n_components)
-        ratios = map_patches(self._energy_ratios, points, graph.arcs)
+        check_width(graph.require_points(), self.n_components)
+        graph, rounds = denoise(graph, self.n_components, self.denoising)
+        ratios = map_patches(self._energy_ratios, graph.require_points(), graph.arcs)
         eta = float(np.median(np.concatenate(ratios)))
         solution = self.align(graph, start, partial(self._patch_matrices, eta=eta))
-        return replace(solution, state={"reg": float(self.reg)})
+        attributes = {**solution.attributes, "denoising_": rounds}
+        return replace(solution, attributes=attributes, state={"reg": float(self.reg)})
 
     def _energy_ratios(self, patches: Patches) -> np.ndarray:
         """The paper's ρ: each patch's energy beyond its first d directions, over that within them."""
         d = self.n_components
         offsets = patches.offsets()
         rising = np.linalg.eigvalsh(offsets.mT @ offsets)
-        return np.maximum(rising[:, :-d].sum(axis=1), 0) / rising[:, -d:].sum(axis=1)
+        within = rising[:, -d:].sum(axis=1)
+        return np.maximum(rising[:, :-d].sum(axis=1), 0) / np.where(within > 0, within, 1)
 
     def _patch_matrices(self, patches: Patches, eta: float) -> PatchMatrices:
         """The paper's weights are the columns of W = (1 − α) w 1ᵀ + V H, and the matrix is [−1ᵀ; W][−1ᵀ; W]ᵀ.

@@ -27,6 +27,10 @@ _FEWEST_POINTS = 20
 """Among fewer, a far point is a good part of the data."""
 _COMMON_READING = 5
 """A far point with more copies than this is a cluster to a method that reads only edges."""
+_HUB_ARCS = 64
+"""A patch up to this size is cheap, whatever the size of the others."""
+_HUB_RATIO = 8
+"""A hub has this many times the arcs of most of its neighbours. In a dense region, all have many alike."""
 _MOST_RETRIES = 3
 """Where one group after another takes the axis, the data has heavy tails, and the first solution stands."""
 
@@ -44,6 +48,20 @@ def set_aside_outliers(graph: WorkingGraph, min_neighbors: int) -> WorkingGraph:
     if len(outliers) == 0 or n_kept <= (2 * min_neighbors or _FEWEST_POINTS):
         return graph
     return _without(graph, outliers, min_neighbors)
+
+
+def set_aside_hubs(graph: WorkingGraph, min_neighbors: int) -> WorkingGraph:
+    """A *hub* has far more arcs than its neighbours, as an empty row among texts has. Its patch costs their square."""
+    sizes = graph.arcs.sizes
+    large = np.flatnonzero(sizes > max(_HUB_ARCS, _HUB_RATIO * sizes.min()))
+    if len(large) == 0:
+        return graph
+    around = graph.arcs.take(large)
+    is_far_smaller = _HUB_RATIO * sizes[around.targets] < around.sizes[around.sources]
+    hubs = large[2 * np.bincount(around.sources, is_far_smaller) > around.sizes]
+    if len(hubs) == 0:
+        return graph
+    return _without(graph, hubs, min_neighbors, "hubs")
 
 
 def solve_without_spikes(
@@ -85,13 +103,13 @@ def _far_rows(arcs: Arcs, ratio: float) -> np.ndarray:
     return suspects[2 * np.bincount(around.sources, is_much_longer) > around.sizes]
 
 
-def _without(graph: WorkingGraph, outliers: np.ndarray, min_neighbors: int) -> WorkingGraph:
+def _without(graph: WorkingGraph, outliers: np.ndarray, min_neighbors: int, repair: str = "outliers") -> WorkingGraph:
     """The graph of the other points, connected and with full neighbourhoods again."""
     kept = np.delete(np.arange(graph.n_rows), outliers)
     points = graph.require_points().take(kept)
     arcs = _refill(graph, kept, graph.arcs.among(kept), min_neighbors)
     arcs = reconnect(points, top_up(points, arcs, min_neighbors))
-    return note_repair(keep_rows(graph, kept, points, arcs), "outliers", len(outliers))
+    return note_repair(keep_rows(graph, kept, points, arcs), repair, len(outliers))
 
 
 def _refill(graph: WorkingGraph, kept: np.ndarray, arcs: Arcs, min_neighbors: int) -> Arcs:

@@ -14,9 +14,9 @@ from graphmanifold._search import Points
 from graphmanifold._state import Snapshot
 from graphmanifold.builders.base import attach_beside_nearest, check_arcs
 from graphmanifold.embedding.merging import merge_copies, thin_near_copies
-from graphmanifold.embedding.outliers import set_aside_outliers
+from graphmanifold.embedding.outliers import set_aside_hubs, set_aside_outliers
 from graphmanifold.embedding.repairs import read_repairs
-from graphmanifold.embedding.rewiring import add_bridges, open_closed_classes, top_up, trim_hubs, with_repaired_arcs
+from graphmanifold.embedding.rewiring import add_bridges, open_closed_classes, top_up, with_repaired_arcs
 from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
 from graphmanifold.errors import DisconnectedError, DisconnectedWarning, InputError
 
@@ -110,7 +110,7 @@ def _connect(graph: WorkingGraph, may_bridge: bool) -> WorkingGraph:
 
 
 def _size_neighborhoods(graph: WorkingGraph, min_neighbors: int) -> WorkingGraph:
-    """Give each patch enough arcs, and no hub too many."""
+    """Give each patch enough arcs, and set aside the hubs, which have too many."""
     points = graph.require_points()
     if "small_neighborhoods" in graph.allowed_repairs:
         graph = with_repaired_arcs(graph, "small_neighborhoods", top_up(points, graph.arcs, min_neighbors))
@@ -121,5 +121,5 @@ def _size_neighborhoods(graph: WorkingGraph, min_neighbors: int) -> WorkingGraph
             "Use a builder with larger neighbourhoods, or add 'small_neighborhoods' to repairs."
         )
     if "hubs" in graph.allowed_repairs:
-        graph = with_repaired_arcs(graph, "hubs", trim_hubs(points, graph.arcs, min_neighbors))
+        graph = set_aside_hubs(graph, min_neighbors)
     return graph

@@ -12,11 +12,6 @@ from graphmanifold._core.csr import positions_among
 from graphmanifold._search import Points
 from graphmanifold.embedding.working_graph import WorkingGraph
 
-_HUB_ARCS = 64
-"""A patch up to this size is cheap, whatever the size of the others."""
-_HUB_RATIO = 8
-"""A hub has this many times the arcs of most of its neighbours. In a dense region, all have many alike."""
-
 
 def note_repair(graph: WorkingGraph, name: str, count: int) -> WorkingGraph:
     """Record that a repair concerned so many more points."""
@@ -71,23 +66,6 @@ def add_to_rows(arcs: Arcs, rows: np.ndarray, sources: np.ndarray, targets: np.n
     sizes[rows] = grown.sizes
     replacements = Arcs._unchecked(np.r_[0, np.cumsum(sizes)], grown.targets, grown.lengths)
     return arcs.where(np.repeat(sizes == 0, arcs.sizes), then=replacements)
-
-
-def trim_hubs(points: Points, arcs: Arcs, min_neighbors: int) -> Arcs:
-    """A *hub* has far more arcs than its neighbours, and keeps only its shortest. A patch costs their square."""
-    most_arcs = max(_HUB_ARCS, min_neighbors)
-    sizes = arcs.sizes
-    large = np.flatnonzero(sizes > max(most_arcs, _HUB_RATIO * sizes.min()))
-    if len(large) == 0:
-        return arcs
-    around = arcs.take(large)
-    is_far_smaller = _HUB_RATIO * sizes[around.targets] < sizes[large][around.sources]
-    hubs = large[2 * np.bincount(around.sources, is_far_smaller) > around.sizes]
-    if len(hubs) == 0:
-        return arcs
-    limits = sizes.copy()
-    limits[hubs] = most_arcs
-    return reconnect(points, arcs.where(arcs.ranks < limits[arcs.sources]))
 
 
 def open_closed_classes(arcs: Arcs) -> Arcs:

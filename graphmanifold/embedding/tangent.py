@@ -12,6 +12,7 @@ from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search import Points
 from graphmanifold._views.patches import Patches
 from graphmanifold.embedding.alignment import AlignmentEmbedder
+from graphmanifold.embedding.denoising import denoise
 from graphmanifold.embedding.patch_matrices import PatchMatrices
 from graphmanifold.embedding.solution import Solution
 from graphmanifold.embedding.warm_start import WarmStart
@@ -20,6 +21,8 @@ from graphmanifold.errors import InputError
 
 _RANK_TOLERANCE = 1e-13
 """A squared singular value below this share of the largest is rounding."""
+_EXACT_SHARE = 1e-8
+"""Below this share, a vector that comes from the Gram matrix has lost half its digits, and an SVD finds it anew."""
 _TERMS_PER_CHUNK = 2**16
 _TERMS_PER_ROUND = 2**22
 """The results of one round's chunks are held together, so this bounds their memory."""
@@ -27,14 +30,21 @@ _BYTES_PER_NORMAL_ENTRY = 32
 """The normal equations of the true scale are held about four times over while they are summed and solved."""
 
 
-def principal_axes(offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each patch's squared singular values, falling, and its left singular vectors. Those from rounding are zero."""
+def principal_axes(offsets: np.ndarray, count: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Each patch's squared singular values, falling, and its left singular vectors. Those from rounding are zero.
+
+    The first `count` vectors, or all, are orthonormal. A patch has at least as many members as columns.
+    """
     values, right_vectors = np.linalg.eigh(offsets.mT @ offsets)
     values = values[:, ::-1]
     right_vectors = right_vectors[:, :, ::-1]
     is_real = values > _RANK_TOLERANCE * values[:, :1]
     singular_values = np.sqrt(np.where(is_real, values, np.inf))
-    return values * is_real, offsets @ (right_vectors / singular_values[:, None, :])
+    axes = offsets @ (right_vectors / singular_values[:, None, :])
+    is_inexact = np.any(is_real[:, :count] & (values[:, :count] < _EXACT_SHARE * values[:, :1]), axis=1)
+    if is_inexact.any():
+        axes[is_inexact] = np.linalg.svd(offsets[is_inexact], full_matrices=False).U * is_real[is_inexact, None, :]
+    return values * is_real, axes
 
 
 def check_width(points: Points, n_components: int) -> None:
@@ -49,7 +59,7 @@ def affine_basis(patches: Patches, d: int) -> np.ndarray:
     n_members = offsets.shape[1] + 1
     means = np.einsum("pki->pi", offsets)[:, None, :] / n_members
     centred = np.insert(offsets, 0, 0, axis=1) - means
-    _, axes = principal_axes(centred)
+    _, axes = principal_axes(centred, d)
     return np.insert(axes[:, :, :d], 0, n_members**-0.5, axis=2)
 
 
@@ -58,20 +68,22 @@ def align_to_scale(
     graph: WorkingGraph,
     start: WarmStart | None,
     patch_matrices: Callable[[Patches], PatchMatrices],
+    denoising: int | None,
 ) -> Solution:
     """Align the patches' tangent coordinates, and scale the result so that edges keep their lengths."""
     d = embedder.n_components
-    points = graph.require_points()
-    check_width(points, d)
+    check_width(graph.require_points(), d)
     n_unknowns = d * (d + 1) // 2
     require_memory(
         _BYTES_PER_NORMAL_ENTRY * float(n_unknowns) ** 2,
         f"Finding the scale of {d} axes",
         "Use a smaller n_components.",
     )
+    graph, rounds = denoise(graph, d, denoising)
     solution = embedder.align(graph, start, patch_matrices)
     assert solution.eigenvectors is not None
-    return replace(solution, coordinates=true_scale(solution.eigenvectors, graph.arcs, points))
+    coordinates = true_scale(solution.eigenvectors, graph.arcs, graph.require_points())
+    return replace(solution, coordinates=coordinates, attributes={**solution.attributes, "denoising_": rounds})
 
 
 def true_scale(vectors: np.ndarray, arcs: Arcs, points: Points) -> np.ndarray:

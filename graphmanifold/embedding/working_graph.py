@@ -26,7 +26,7 @@ class Requirements:
     ----------
     min_neighbors : int, default=0
         A point with fewer arcs gains arcs to this many nearest points, as far as there are so many. Above 0, a graph
-        with edges alone is refused, and a hub with far more arcs than its neighbours keeps only its shortest.
+        with edges alone is refused, and a hub with far more arcs than its neighbours is set aside.
     min_query_neighbors : int, default=1
         The same for a new point in `transform`, which gets at least `min_neighbors` too.
     merge_near_copies : bool, default=True
