@@ -96,7 +96,9 @@ def _positions(distinct: pd.Index, wanted: pd.Index) -> np.ndarray:
 
 def _position(distinct: pd.Index, label: object) -> int:
     try:
+        if isinstance(label, str) and isinstance(distinct, pd.DatetimeIndex):
+            label = pd.Timestamp(label, tz=distinct.tz)  # pandas would read "2024-01-01" as a range if there are hours
         position = distinct.get_loc(label)
-    except (KeyError, TypeError, OverflowError):
+    except (KeyError, TypeError, ValueError, OverflowError, pd.errors.InvalidIndexError):
         return -1
-    return position if pd.api.types.is_integer(position) else -1  # "2024" is a range of dates, and no label
+    return position if pd.api.types.is_integer(position) else -1  # a range of periods is no label

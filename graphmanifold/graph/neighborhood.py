@@ -24,6 +24,7 @@ from graphmanifold.builders._updating.rebuild import build
 from graphmanifold.graph.base import new_history, require_edges
 from graphmanifold.graph.editing import GraphEditing
 from graphmanifold.graph.exchange import GraphExchange
+from graphmanifold.graph.nearest import GraphNearest
 from graphmanifold.graph.options import OPTIONS, own_builder, own_params
 from graphmanifold.graph.properties import GraphProperties
 from graphmanifold.graph.storage import GraphStorage
@@ -32,7 +33,7 @@ from graphmanifold.stores import GraphStore
 
 
 @shared_docs(options=OPTIONS)
-class NeighborhoodGraph(GraphViews, GraphEditing, GraphProperties, GraphStorage, GraphExchange):
+class NeighborhoodGraph(GraphViews, GraphNearest, GraphEditing, GraphProperties, GraphStorage, GraphExchange):
     """Points, and the arcs that a builder draws between them.
 
     An *id* names a vertex for good; ids rise, and are never reused. A *row* is an id's rank among the living ids, and

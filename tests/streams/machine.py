@@ -19,6 +19,7 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
+from scipy.spatial.distance import cdist
 
 import graphmanifold as gm
 from tests.streams.probes import assert_fresh, assert_geodesics, counting, updating_batches
@@ -58,7 +59,9 @@ class GraphMachine(RuleBasedStateMachine):
         """A new, empty store."""
         return gm.MemoryStore()
 
-    @initialize(kind=st.sampled_from(list(KINDS)), n=st.sampled_from([30, 45, 14, 2]), seed=SEEDS, is_curated=st.booleans())
+    @initialize(
+        kind=st.sampled_from(list(KINDS)), n=st.sampled_from([30, 45, 14, 2]), seed=SEEDS, is_curated=st.booleans()
+    )
     def build(self, kind, n, seed, is_curated):
         self.kind, X = kind, KINDS[kind](np.random.default_rng(seed), n)
         store = None if is_curated else self.make_store()
@@ -127,6 +130,19 @@ class GraphMachine(RuleBasedStateMachine):
             self.read_labels()
         if seed % 4 == 0:
             self.read_last_change()
+        if seed % 5 < 2 and points:
+            self.read_nearest(seed)
+
+    def read_nearest(self, seed):
+        random = np.random.default_rng(seed)
+        among = random.permutation(list(self.points))[:8] if seed % 2 else None
+        ids = np.sort(list(self.points) if among is None else among)
+        queries = KINDS[self.kind](random, 3)
+        lengths = cdist(queries, [self.points[id] for id in ids.tolist()])
+        order = np.argsort(lengths, axis=1, kind="stable")[:, :4]
+        found, found_lengths = self.graph.nearest(queries, 4, among)
+        assert np.array_equal(found, ids[order])
+        np.testing.assert_allclose(found_lengths, np.take_along_axis(lengths, order, axis=1), rtol=1e-12)
 
     def read_labels(self):
         assert self.graph.find([self.labels.get(id, id) for id in self.points]).tolist() == list(self.points)

@@ -51,9 +51,14 @@ def test_labels_of_any_type_are_found_among_old_and_new_vertices(name):
         assert graph.find(wanted).tolist() == list(range(2, N))
     assert graph.find([index[0], index[-1], index[0]]).tolist() == [0, N - 1, 0]
     assert graph.find([]).shape == (0,)
-    for unknown in index[1], "2024", -5, None if name != "floats" else "nan", ("a",):
+    for unknown in index[1], "2025", -5, None if name != "floats" else "nan", ("a",):
         with pytest.raises(UnknownIdError, match="no vertex with label"):
             graph.find([unknown])
+
+
+def test_text_names_one_moment():
+    graph = gm.NeighborhoodGraph(pd.DataFrame(X[:N], INDEXES["times"]), gm.KNN(1))
+    assert graph.find(["2024-01-02", "2024-01-01 03:00", "2024-01-01T03:00Z"]).tolist() == [24, 3, 4]
 
 
 def test_a_repeated_label_is_refused_only_while_it_repeats():

@@ -123,8 +123,6 @@ class _UpdaterInIds:
 
     def _move(self, moved: Moved) -> list[np.ndarray]:
         """Move points within their slots, so that ties still fall by id. Return the slots whose arcs may differ."""
-        if not hasattr(self._points, "relocate"):
-            raise RebuildNeeded
         slots = np.searchsorted(self._ids[: len(self._points)], moved.ids).astype(np.int32)
         none = slots[:0]
         around_old = self._updater.update(none, slots)
