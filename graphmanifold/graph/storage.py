@@ -4,24 +4,24 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from graphmanifold._core.inputs.parameters import check_flag, check_n_jobs
 from graphmanifold._state import Snapshot
 from graphmanifold.builders import Builder
-from graphmanifold.errors import FormatError
 from graphmanifold.graph.base import GraphBase
-from graphmanifold.graph.history import History, check_is_unused
+from graphmanifold.graph.history import History, check_is_unused, users_of
 from graphmanifold.stores import GraphStore, SQLiteStore
 from graphmanifold.stores.cypher.query import read_query
-from graphmanifold.stores.names import restore
+from graphmanifold.stores.restorer import Restorer
 from graphmanifold.stores.sqlite.store import StoreWithAttachment
 
 
 class GraphStorage(GraphBase):
     """All stores are treated alike."""
+
+    _restorer: Restorer
+    """Only a graph that was opened has one."""
 
     @classmethod
     def open(
@@ -40,7 +40,7 @@ class GraphStorage(GraphBase):
         source : str, path-like or GraphStore
             A file that `save` or a `SQLiteStore` wrote, or any store.
         read_only : bool, default=False
-            Read the last commit, also while a writer has the store, and refuse changes.
+            Read the last commit, also while a writer has the store, and refuse changes. `refresh` reads later ones.
         builder : Builder, optional
             A store holds no code, so a builder of your own must be given again.
         metric : callable, optional
@@ -77,14 +77,59 @@ class GraphStorage(GraphBase):
         n_jobs = check_n_jobs(n_jobs)
         read_only = check_flag("read_only", read_only)
         store = source if isinstance(source, GraphStore) else SQLiteStore(source)
-        check_is_unused(store)
-        with contextlib.ExitStack() as on_failure:
-            on_failure.callback(store.close)
-            snapshot = restore(_checked(store.load(read_only)), builder, metric)
+        restorer = Restorer(builder, metric)
+        users = users_of(store)
+        with users.lock, contextlib.ExitStack() as on_failure:
+            if read_only:
+                users.in_step = None
+            else:
+                check_is_unused(store)
+            on_failure.callback(users.release, read_only)
+            history = History(store, restorer.snapshot(store.load(read_only)), read_only)
             on_failure.pop_all()
         graph = cls.__new__(cls)
-        graph._start(History(store, snapshot, read_only), n_jobs)
+        graph._start(history, n_jobs)
+        graph._restorer = restorer
         return graph
+
+    def refresh(self) -> None:
+        """Catch up with the last commit of the store, in a graph that was opened read-only.
+
+        Only the commits since the last call are read, and `last_change` then shows their net effect. The graph is read
+        whole if the store no longer has those commits, or if another graph has taken its place. A graph that can be
+        changed is always up to date, and is left as it is.
+
+        Raises
+        ------
+        GraphNotFoundError
+            If the graph is gone. After this error or another, the graph is as it was.
+        FormatError
+            If the store is damaged.
+        StoreError
+            If the graph is closed.
+
+        See Also
+        --------
+        open : Opens a graph, with ``read_only=True`` beside its writer.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> import graphmanifold as gm
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     with gm.NeighborhoodGraph([[0], [1]], gm.KNN(1), store=gm.SQLiteStore(f"{folder}/g.db")) as writer:
+        ...         reader = gm.NeighborhoodGraph.open(f"{folder}/g.db", read_only=True)
+        ...         _ = writer.insert([[5]])
+        ...         reader.refresh()
+        >>> reader.last_change
+        Change(1 inserted, 0 deleted, 1 edges added, 0 removed)
+        """
+        history = self._history
+        with history.lock:
+            if history.read_only and history.refresh(self._restorer):
+                mirror = self._mirror  # it compares everything, while the other caches take it for the same graph
+                self._start(history, self._n_jobs)
+                self._mirror = mirror
 
     def save(self, path: Any, *, overwrite: bool = False) -> None:
         """Write the graph to a SQLite file, atomically. Later changes do not reach the file.
@@ -138,8 +183,8 @@ class GraphStorage(GraphBase):
     def query(self, cypher: str, parameters: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """Answer one Cypher statement that only reads. It needs the extra `cypher`.
 
-        A vertex is a `Point` with its `id`, `row_label` and properties. An arc is a `NEIGHBOR` with its `length`, so
-        a pattern without an arrow follows edges.
+        A vertex is a `Point` with its `id`, `row_label` and properties. An arc is a `NEIGHBOR` with its `length` and
+        the properties of its edge, so a pattern without an arrow follows edges.
 
         Parameters
         ----------
@@ -168,9 +213,13 @@ class GraphStorage(GraphBase):
         1     2
         """
         values = read_query(cypher, parameters)
-        with self._history.lock:
-            answer = self._history.store.query(cypher, values) if self._history.is_committed else None
-            return self._mirror.query(self.frozen(), cypher, values) if answer is None else answer
+        history = self._history
+        with history.lock:
+            answer = history.store.query(cypher, values) if history.is_committed else None
+            if answer is not None and (not history.read_only or history.store.revision() == history.version.revision):
+                return answer
+            history.show_in(self._mirror)
+            return self._mirror.query(cypher, values)
 
 
 def save_with_attachment(snapshot: Snapshot, attachment: dict[str, Any], path: Any, overwrite: bool = False) -> None:
@@ -184,30 +233,5 @@ def read_with_attachment(
 ) -> tuple[Snapshot, dict[str, Any] | None]:
     """Read the last commit of a file, and the values that were saved with it or with an earlier one, if any."""
     with contextlib.closing(StoreWithAttachment(path)) as store:
-        snapshot = restore(_checked(store.load(read_only=True)), builder, metric)
+        snapshot = Restorer(builder, metric).snapshot(store.load(read_only=True))
         return snapshot, store.attachment
-
-
-def _checked(snapshot: Snapshot) -> Snapshot:
-    """Kernels trust every row that they are given, so what a store gives back is checked first."""
-    if not isinstance(snapshot, Snapshot):
-        raise FormatError(f"The store's load must return a Snapshot, not {type(snapshot).__name__}.")
-    try:
-        _check_shapes(snapshot)
-    except (ValueError, IndexError) as error:
-        raise FormatError(f"The stored graph is damaged: {error}. Restore it from a copy.") from error
-    return snapshot
-
-
-def _check_shapes(snapshot: Snapshot) -> None:
-    arcs = snapshot.arcs
-    points: Any = snapshot.vertices.points
-    n = len(snapshot.ids)
-    if sparse.issparse(points):
-        points.check_format()
-    if {arcs.n_rows, len(snapshot.labels), n if points is None else points.shape[0]} != {n}:
-        raise ValueError("its arrays differ in length")
-    if len(arcs) and arcs.targets.view(np.uint32).max() >= n:
-        raise ValueError("an arc leads to no vertex")
-    if n and (np.any(np.diff(snapshot.ids) <= 0) or int(snapshot.ids[-1]) >= snapshot.next_id):
-        raise ValueError("its ids are out of order")

@@ -96,6 +96,37 @@ class GraphStore(ABC):
         """
         return self.load(read_only=True).revision
 
+    def deltas_since(self, revision: int) -> Sequence[Delta] | None:
+        """Give a reader the changes that it lacks, if the store still has them.
+
+        Parameters
+        ----------
+        revision : int
+            That of the snapshot that `load` last gave, plus the number of deltas that this method has given since.
+
+        Returns
+        -------
+        sequence of Delta or None
+            All later deltas up to the end of a commit, oldest first. None, the default, has the reader `load` again.
+            It is also the answer if another graph has taken the place of the one that was loaded.
+
+        Examples
+        --------
+        >>> import graphmanifold as gm
+        >>> class Recording(gm.MemoryStore):
+        ...     log = ()
+        ...     def commit(self, deltas, result):
+        ...         super().commit(deltas, result)
+        ...         self.log += tuple(deltas)
+        ...     def deltas_since(self, revision):
+        ...         return self.log[revision:]
+        >>> store = Recording()
+        >>> gm.NeighborhoodGraph([[0], [1], [5]], gm.KNN(1), store=store).delete(2)
+        >>> [delta.removed for delta in store.deltas_since(0)]
+        [array([2])]
+        """
+        return None
+
     def validate(self, delta: Delta) -> None:  # noqa: B027 (optional)
         """Refuse at once a change inside a transaction that `commit` would refuse later. By default all pass.
 

@@ -136,11 +136,12 @@ def test_what_a_store_gives_back_is_checked():
         gm.NeighborhoodGraph.open(store)
 
 
-def test_a_store_belongs_to_one_open_graph(kind):
+def test_a_store_has_one_open_writer(kind):
     with small(store := kind.make()) as graph:
-        for share in lambda: small(store, 5), lambda: gm.NeighborhoodGraph.open(store), lambda: read(store):
+        for share in lambda: small(store, 5), lambda: gm.NeighborhoodGraph.open(store):
             with pytest.raises(gm.errors.InputError, match="holds a graph already"):
                 share()
+        read(store).close()
         graph.delete(0)
 
 
@@ -164,7 +165,7 @@ def interrupt_at(moment, call):
 
     def trace(frame, event, argument):
         if not frame.f_code.co_filename.endswith(
-            ("history.py", "log.py", "store.py", "memory.py", "shared.py", "private.py")
+            ("history.py", "log.py", "store.py", "memory.py", "shared.py")
         ):
             return None
         is_with = linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip().startswith("with ")

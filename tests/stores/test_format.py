@@ -223,7 +223,7 @@ def with_a_log(path, version):
         for row in range(12, 24):
             graph.insert(X[row : row + 1])
     if version == 1:
-        changed("DROP TABLE seal; PRAGMA user_version = 1")(path)
+        changed("DROP TABLE seal; DROP TABLE attachment; PRAGMA user_version = 1")(path)
     return graph
 
 

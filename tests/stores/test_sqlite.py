@@ -24,9 +24,8 @@ Graph = gm.NeighborhoodGraph
 WRITERS = """
 import os, signal, sys, time, numpy as np, graphmanifold as gm
 from graphmanifold.stores import log
-from graphmanifold.stores.sqlite import tables
 log.LEAST_LOG = 8 * log.LEAST_WEIGHT
-X, pieces_of = np.random.default_rng(0).normal(size=(400, 2)), tables.pieces_of
+X, pieces_of = np.random.default_rng(0).normal(size=(400, 2)), log.pieces_of
 
 def slide(graph, padding=""):
     with graph.transaction():
@@ -49,7 +48,7 @@ for mode in sys.stdin:
     try:
         signal.alarm(60)
         os.write(1, b"%d\\n" % os.getpid())
-        tables.pieces_of = halting
+        log.pieces_of = halting
         if mode == "overwrite\\n":
             warm.set_properties({"padding": "x" * 2**18})
             warm.save(sys.argv[1], overwrite=True)

@@ -26,19 +26,18 @@ _TYPE_OF_OBJECTS = {
 """By the answer of pandas' `infer_dtype`."""
 _LIST_ITEM_TYPES = {"BOOL", "INT64", "DOUBLE", "STRING"}
 _RESERVED_NAMES = {
-    *("id", "row_label", "coordinates"),
     *("_id", "_label", "_src", "_dst", "_nodes", "_rels", "_length", "_direction", "_place_holder", "*"),
     *("_row_offset", "_src_offset", "_dst_offset"),
 }
 
 
-def column_names(properties: Iterable[Any]) -> list[str]:
+def column_names(properties: Iterable[Any], taken: Iterable[str] = ("id", "row_label", "coordinates")) -> list[str]:
     """Return a name for each property. Ladybug ignores case, and a name that is taken gets the first free suffix.
 
     >>> column_names(["age", "Age", "id", 3, ""])
     ['age', 'Age_2', 'id_2', '3', 'unnamed']
     """
-    taken = set(_RESERVED_NAMES)
+    taken = {*_RESERVED_NAMES, *taken}
     names = []
     for key in properties:
         stem = as_text(key).replace("\0", "\ufffd") or "unnamed"

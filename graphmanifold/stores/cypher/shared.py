@@ -14,15 +14,13 @@ from graphmanifold._state import Delta, Snapshot
 from graphmanifold.errors import GraphExistsError, GraphNotFoundError, StoreError
 from graphmanifold.stores.cypher.engine import Engine
 from graphmanifold.stores.cypher.query import run_query
+from graphmanifold.stores.cypher.syntax import tokens
 from graphmanifold.stores.cypher.tables import Tables
-from graphmanifold.stores.framing import Seal, pieces_of
-from graphmanifold.stores.log import LEAST_LOG, Commit, Contents, LogStore
+from graphmanifold.stores.log import LEAST_LOG, Commit, Contents, Head, LogStore, Tail
 from graphmanifold.stores.records import FORMAT, check_format, damaged
 
 _OUR_TABLES = "NEIGHBOR", "Point", "GraphPiece", "GraphSeal"
 """In an order in which they can be dropped."""
-_PIECE_BYTES = 2**17
-"""Well below the 256 kB in which Ladybug allocates memory for values."""
 _LOG_PER_SNAPSHOT_IN_MEMORY = 4
 """In memory, each compaction costs a snapshot's space for good. At this ratio that adds a quarter to the log's own."""
 
@@ -39,28 +37,46 @@ _NO_PIECE = _LastPiece(number=0, token=None, format=0)
 class SharedDatabase(LogStore):
     """What a `LadybugStore` with a connection does."""
 
+    _piece_bytes = 2**17
+    """Well below the 256 kB in which Ladybug allocates memory for values."""
+
     def __init__(self, connection: Any, overwrite: bool) -> None:
         super().__init__("the Ladybug database")
         self._engine = Engine(connection)
         self._overwrite = overwrite
-        self._tables: Tables | None = None  # None unless a graph is open
-        self._read_token: int | None = None
+        self._tables: Tables | None = None  # None unless a graph is open for writing
 
     def load(self, read_only: bool) -> Snapshot:
         snapshot = super().load(read_only)
-        if self._tables is None or not read_only:
+        if not read_only:
             tables = Tables(self._engine, snapshot)
             tables.adopt()
             self._tables = tables
         return snapshot
 
     def query(self, cypher: str, parameters: dict[str, Any]) -> pd.DataFrame | None:
-        if self._tables is None or self._engine.is_forked:
+        if self._engine.is_forked:
             return None
-        expected = self._read_token if self._position is None else self._open_position().token
-        if self._token() != expected:
+        if self._position is None:
+            return None if self._bookmark is None else self._query_as_reader(self._bookmark.token, cypher, parameters)
+        if self._token() != self._open_position().token:
             raise StoreError("Another writer has changed the Ladybug database. Open the graph again.")
         return run_query(self._engine, cypher, parameters)
+
+    def _query_as_reader(self, seen: int | None, cypher: str, parameters: dict[str, Any]) -> pd.DataFrame | None:
+        """The tables show the reader's commit if that is the last one both before and after the query."""
+        if self._token() == seen:
+            answer = run_query(self._engine, cypher, parameters)
+            if self._token() == seen:
+                return answer
+        names = {token[0].strip("`").lower() for token in tokens(cypher)}
+        theirs = sorted(names & self._table_names() - {"point", "neighbor"})
+        if theirs:  # the reader's own copy lacks them
+            raise StoreError(
+                f"Another writer has changed the Ladybug database, so its table {theirs[0]} cannot be read with this "
+                "state of the graph. Call refresh first."
+            )
+        return None
 
     def _create(self, snapshot: Snapshot, commit: Commit) -> None:
         engine = self._engine
@@ -75,38 +91,65 @@ class SharedDatabase(LogStore):
         self._tables = tables
 
     def _read(self, for_writing: bool) -> Contents:
-        engine = self._engine
-        with engine.transaction("READ ONLY"):
-            present = self._present_tables()
-            if "GraphPiece" not in present:
-                raise GraphNotFoundError("The Ladybug database holds no graph.")
-            rows = engine.run("MATCH (p:GraphPiece) RETURN p.number, p.revision, p.format, p.data")
-            seals = engine.run("MATCH (s:GraphSeal) RETURN s.size, s.checksum") if "GraphSeal" in present else []
-        if not rows:
+        with self._engine.transaction("READ ONLY"):
+            head = self._read_head(self._last_piece_of_graph())
+            first = 0 if head is None else head.snapshot_start
+            rows = self._pieces(f"p.number >= {first:d}")
+        if not rows or rows[-1][0] - rows[0][0] != len(rows) - 1:
+            raise damaged(self._place, "a piece is missing")
+        numbers, commit_tokens, pieces = zip(*rows, strict=True)
+        return Contents(numbers, commit_tokens, np.frombuffer(bytearray().join(pieces), np.uint8), head)
+
+    def _read_tail(self, number: int) -> Tail:
+        with self._engine.transaction("READ ONLY"):
+            last = self._last_piece_of_graph()
+            head = self._read_head(last)
+            before = self._engine.run(f"MATCH (p:GraphPiece {{number: {number:d}}}) RETURN p.revision")
+            condition = f"p.number > {number:d}"
+            if head is not None:
+                condition += f" AND (p.number < {head.snapshot_start:d} OR p.number >= {head.log_start:d})"
+            rows = self._pieces(condition) if last.number > number else []
+        pieces = [(number, data) for number, _, data in rows]
+        return Tail(before[0][0] if before else None, pieces, last.number, last.token, head)
+
+    def _pieces(self, condition: str) -> list[list[Any]]:
+        """Return the number, the token and the data of some pieces, in order."""
+        rows = self._engine.run(f"MATCH (p:GraphPiece) WHERE {condition} RETURN p.number, p.revision, p.data")
+        return sorted(rows, key=lambda row: row[0])
+
+    def _last_piece_of_graph(self) -> _LastPiece:
+        """Refuse a database that holds no graph of a known format."""
+        if "GraphPiece" not in self._present_tables():
+            raise GraphNotFoundError("The Ladybug database holds no graph.")
+        last = self._last_piece()
+        if last is _NO_PIECE:
             raise damaged(self._place, "the table GraphPiece is empty")
-        rows.sort(key=lambda row: row[0])
-        numbers, tokens, formats, pieces = zip(*rows, strict=True)
-        check_format(max(formats), self._place)
-        has_gap = numbers[-1] - numbers[0] != len(numbers) - 1
-        if has_gap or (max(formats) > 1 and len(seals) != 1):
-            raise damaged(self._place, "a piece or the seal is missing")
-        self._read_token = tokens[-1]
-        stream = np.frombuffer(bytearray().join(pieces), np.uint8)
-        return Contents(tokens[-1], stream, Seal(*seals[0]) if seals else None)
+        check_format(last.format, self._place)
+        return last
+
+    def _read_head(self, last: _LastPiece) -> Head | None:
+        """Format 1 has none."""
+        if "GraphSeal" in self._present_tables():
+            rows = self._engine.run(f"MATCH (s:GraphSeal) RETURN {', '.join(f's.{name}' for name in Head._fields)}")
+            if len(rows) == 1 and None not in rows[0]:
+                return Head(*rows[0])
+        elif last.format == 1:
+            return None
+        raise damaged(self._place, "the seal is missing")
 
     def _write(self, commit: Commit, deltas: Sequence[Delta], result: Callable[[], Snapshot]) -> None:
         tables = self._tables
         assert tables is not None
-        columns = tables.columns
+        before = tables.schema
         try:
             with self._engine.transaction():
                 last = self._last_piece()
                 self._check_token(last.token)
-                tables.apply(deltas, result)
+                tables.apply(deltas, None if tables.keeps_types(deltas) else result())
                 self._put(commit, last)
         except BaseException:
             if self._token() != commit.token:  # an interrupt can come after the commit
-                tables.columns = columns
+                tables.go_back_to(before)
             raise
 
     def _is_due_for_compaction(self, log_weight: int, log_size: int, snapshot_size: int) -> bool:
@@ -140,17 +183,17 @@ class SharedDatabase(LogStore):
     def _put(self, commit: Commit, last: _LastPiece) -> None:
         """Write the records and their seal. The same transaction brings format 1 to the present one."""
         engine = self._engine
-        seal = commit.seal
         if last.format < FORMAT:
-            engine.run("CREATE NODE TABLE GraphSeal(number INT64 PRIMARY KEY, size INT64, checksum INT64)")
+            columns = ", ".join(f"{name} INT64" for name in Head._fields)
+            engine.run(f"CREATE NODE TABLE GraphSeal(number INT64 PRIMARY KEY, {columns})")
         # In a database in memory, each SET would keep tens of kilobytes for good.
         engine.run("MATCH (s:GraphSeal) DELETE s")
-        fields = f"number: {last.number + 1:d}, size: {seal.size:d}, checksum: {seal.checksum:d}"
-        engine.run(f"CREATE (:GraphSeal {{{fields}}})")
-        if commit.is_compaction:
-            engine.run("MATCH (p:GraphPiece) DELETE p")
+        fields = ", ".join(f"{name}: {value:d}" for name, value in commit.head._asdict().items())
+        engine.run(f"CREATE (:GraphSeal {{number: {last.number + 1:d}, {fields}}})")
+        if commit.delete_before is not None:
+            engine.run(f"MATCH (p:GraphPiece) WHERE p.number < {commit.delete_before:d} DELETE p")
         statement = f"CREATE (:GraphPiece {{number: $number, revision: $token, format: {FORMAT}, data: $data}})"
-        for number, piece in enumerate(pieces_of(commit.records, _PIECE_BYTES), last.number + 1):
+        for number, piece in commit.pieces:
             engine.run(statement, number=number, token=commit.token, data=piece)
 
     def _last_piece(self) -> _LastPiece:
@@ -161,5 +204,9 @@ class SharedDatabase(LogStore):
 
     def _present_tables(self) -> list[str]:
         """Return those of our tables that the database has."""
-        names = {name.lower() for [name] in self._engine.run("CALL show_tables() RETURN name")}
+        names = self._table_names()
         return [name for name in _OUR_TABLES if name.lower() in names]
+
+    def _table_names(self) -> set[str]:
+        """Return the names of all tables, in lower case, since Ladybug ignores case."""
+        return {name.lower() for [name] in self._engine.run("CALL show_tables() RETURN name")}

@@ -1,17 +1,22 @@
 """A graph that lives in Ladybug."""
 
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from graphmanifold._core.inputs.parameters import check_flag
+from graphmanifold._runtime.fork import fork_safe_lock
 from graphmanifold._state import Delta, Snapshot
 from graphmanifold.errors import InputTypeError
 from graphmanifold.stores.base import GraphStore
 from graphmanifold.stores.cypher.engine import import_ladybug
-from graphmanifold.stores.cypher.private import PrivateDatabase
 from graphmanifold.stores.cypher.shared import SharedDatabase
+from graphmanifold.stores.memory import MemoryStore
+
+_LOCKS: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+"""A connection has one transaction at a time, so the stores on it, such as a writer's and a reader's, take turns."""
 
 
 class LadybugStore(GraphStore):
@@ -21,8 +26,8 @@ class LadybugStore(GraphStore):
     ----------
     connection : ladybug.Connection, optional
         It stays yours, and is not closed with the graph. Each commit is one transaction on it. Two more tables,
-        `GraphPiece` and `GraphSeal`, hold what it takes to open the graph again. By default the store makes a
-        database of its own, in memory.
+        `GraphPiece` and `GraphSeal`, hold what it takes to open the graph again. By default the graph is in
+        memory, as is the database of its own that its first query loads.
     overwrite : bool, default=False
         Whether a new graph may replace the one in the database. Tables of your own are never replaced.
 
@@ -51,27 +56,39 @@ class LadybugStore(GraphStore):
         if not isinstance(connection, (import_ladybug().Connection, type(None))):
             raise InputTypeError(f"connection must be a ladybug.Connection or None, not {connection!r:.60}.")
         overwrite = check_flag("overwrite", overwrite)
-        self._database: GraphStore = PrivateDatabase() if connection is None else SharedDatabase(connection, overwrite)
+        self._database: GraphStore = MemoryStore() if connection is None else SharedDatabase(connection, overwrite)
+        self._lock = fork_safe_lock() if connection is None else _LOCKS.setdefault(connection, fork_safe_lock())
 
     # The methods are described in `GraphStore`.
 
     def create(self, snapshot: Snapshot) -> None:
-        self._database.create(snapshot)
+        with self._lock:
+            self._database.create(snapshot)
 
     def load(self, read_only: bool) -> Snapshot:
-        return self._database.load(read_only)
+        with self._lock:
+            return self._database.load(read_only)
+
+    def deltas_since(self, revision: int) -> Sequence[Delta] | None:
+        with self._lock:
+            return self._database.deltas_since(revision)
 
     def validate(self, delta: Delta) -> None:
-        self._database.validate(delta)
+        with self._lock:
+            self._database.validate(delta)
 
     def commit(self, deltas: Sequence[Delta], result: Callable[[], Snapshot]) -> None:
-        self._database.commit(deltas, result)
+        with self._lock:
+            self._database.commit(deltas, result)
 
     def revision(self) -> int:
-        return self._database.revision()
+        with self._lock:
+            return self._database.revision()
 
     def query(self, cypher: str, parameters: dict[str, Any]) -> pd.DataFrame | None:
-        return self._database.query(cypher, parameters)
+        with self._lock:
+            return self._database.query(cypher, parameters)
 
     def close(self) -> None:
-        self._database.close()
+        with self._lock:
+            self._database.close()

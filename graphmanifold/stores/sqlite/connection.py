@@ -2,9 +2,10 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import PurePath
+from contextlib import closing, contextmanager
+from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote
 
@@ -13,6 +14,8 @@ from graphmanifold.stores.records import damaged
 
 PATIENCE = 60.0
 """The seconds for which a reader waits for a commit to end, and a commit for the readers."""
+
+POLL_SECONDS = 0.0005
 
 _SIGNS_OF_DAMAGE = "SQLITE_CORRUPT", "SQLITE_IOERR_SHORT_READ", "SQLITE_ERROR", "SQLITE_TOOBIG", "SQLITE_MISMATCH"
 """Our statements are valid, so an error in one means that the tables are not what they were."""
@@ -42,6 +45,31 @@ def connect(path: PurePath, options: str) -> sqlite3.Connection:
         db.close()
         raise
     return db
+
+
+def reader_options(path: Path) -> str:
+    """The options of a reader's URI. It may write, since it has to undo what a killed writer left half done.
+
+    A writer of format 1 kept a write-ahead log instead. A connection that may write would move that into the file when
+    it closes, and any other would rebuild its index.
+    """
+    if not Path(f"{path}-wal").exists():
+        return "mode=rw"
+    return "mode=ro&readonly_shm=1" if Path(f"{path}-shm").exists() else "mode=ro"
+
+
+def end_wal(path: Path) -> None:
+    """Move a write-ahead log of format 1 into its file. Only SQLite's own locks can, and they wait for no reader."""
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            with closing(connect(path, "mode=rw")) as db:
+                db.execute("PRAGMA journal_mode = DELETE")
+            return
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+        time.sleep(POLL_SECONDS)
 
 
 def first_value(db: sqlite3.Connection, statement: str) -> Any:

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from graphmanifold._runtime.fork import in_forked_child
 from graphmanifold.errors import StoreError
-from graphmanifold.stores.sqlite.connection import PATIENCE
+from graphmanifold.stores.sqlite.connection import PATIENCE, POLL_SECONDS
 
 if sys.platform == "linux":
     import fcntl
@@ -29,8 +29,6 @@ _PENDING_BYTE = range(2**30, 2**30 + 1)
 _ALL_BYTES = range(2**30, 2**30 + 512)
 _WRITER_BYTE = range(2**30 + 512, 2**30 + 513)
 """Our own, just behind SQLite's."""
-
-_POLL_SECONDS = 0.0005
 
 
 def _taken(place: str) -> StoreError:
@@ -60,7 +58,7 @@ class DescriptionLocks:
                 while not self._try(fcntl.F_WRLCK, span):
                     if time.monotonic() > deadline:
                         raise StoreError(f"Another process keeps {self._place} locked. Nothing was changed.")
-                    time.sleep(_POLL_SECONDS)
+                    time.sleep(POLL_SECONDS)
             yield
         finally:
             self._try(fcntl.F_UNLCK, _ALL_BYTES)

@@ -18,9 +18,9 @@ from graphmanifold._runtime.fork import ForkGuard
 from graphmanifold._state import Delta, Snapshot
 from graphmanifold.errors import GraphExistsError, GraphNotFoundError, InputTypeError, StoreError
 from graphmanifold.stores.framing import encode_record
-from graphmanifold.stores.log import Commit, Contents, LogStore
+from graphmanifold.stores.log import Commit, Contents, LogStore, Tail
 from graphmanifold.stores.sqlite import locks, tables
-from graphmanifold.stores.sqlite.connection import connect, explained, first_value, transaction
+from graphmanifold.stores.sqlite.connection import connect, end_wal, explained, first_value, reader_options, transaction
 
 _MOST_FREE = 0.6
 """A file with a larger share of free pages is shrunk when it is closed."""
@@ -59,6 +59,8 @@ class SQLiteStore(LogStore):
     array([0, 1, 2])
     """
 
+    _piece_bytes = tables.PIECE_BYTES
+
     def __init__(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         if not isinstance(path, str | os.PathLike):
             raise InputTypeError(f"path must be a string or a path, not {path!r:.60}.")
@@ -80,6 +82,7 @@ class SQLiteStore(LogStore):
                 self._check_is_free(db)
         with self._writer.transaction() as db:
             self._check_is_free(db)
+            tables.clear(db)
             tables.write_commit(db, commit)
             self._write_attachment(db)
 
@@ -91,13 +94,21 @@ class SQLiteStore(LogStore):
         return tables.read_contents(db, self._place)
 
     def _read(self, for_writing: bool) -> Contents:
-        if not self.path.is_file():
-            raise GraphNotFoundError(f"There is no file {self._place}.")
+        self._check_exists()
         with explained(self._place):
             if for_writing:
                 self._writer = _Writer(self.path, self._place)
             with self._reading() as db:
                 return self._read_contents(db)
+
+    def _read_tail(self, number: int) -> Tail:
+        self._check_exists()
+        with explained(self._place), self._reading() as db:
+            return tables.read_tail(db, self._place, number)
+
+    def _check_exists(self) -> None:
+        if not self.path.is_file():
+            raise GraphNotFoundError(f"There is no file {self._place}.")
 
     def _write(self, commit: Commit, deltas: Sequence[Delta], result: Callable[[], Snapshot]) -> None:
         assert self._writer is not None
@@ -121,8 +132,8 @@ class SQLiteStore(LogStore):
 
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection]:
-        """It may write all the same: it has to undo what a killed writer left half done."""
-        with closing(connect(self.path, "mode=rw")) as db, transaction(db, "DEFERRED"):
+        """Each read has a connection of its own, so it finds a file that was put in the place of the last one."""
+        with closing(connect(self.path, reader_options(self.path))) as db, transaction(db, "DEFERRED"):
             yield db
 
     def _check_is_free(self, db: sqlite3.Connection) -> None:
@@ -188,9 +199,7 @@ class _Writer:
                 yield db
 
     def _connect(self) -> sqlite3.Connection:
-        # A killed writer of format 1 has left its file with a write-ahead log, which only SQLite's own locks can end.
-        with closing(connect(self._path, "mode=rw")) as plain:
-            plain.execute("PRAGMA journal_mode = DELETE")
+        end_wal(self._path)
         with self._locks.exclusive():
             self._db = connect(self._path, self._locks.uri_options)
         self._held.callback(_disconnect, self._db, self._locks)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from graphmanifold.errors import FormatError
-from graphmanifold.stores.framing import DAMAGE, Record, Seal, decode_record, encode_record, pieces_of, split_records
-from graphmanifold.stores.log import Commit, Contents
+from graphmanifold.stores.framing import DAMAGE, Record, decode_record, encode_record, pieces_of, split_records
+from graphmanifold.stores.log import Commit, Contents, Head, Tail
 from graphmanifold.stores.records import FORMAT, check_format, damaged
 from graphmanifold.stores.sqlite.connection import first_value
 
 APPLICATION_ID = int.from_bytes(b"GMNF", "big")
-_PIECE_BYTES = 2**20
+PIECE_BYTES = 2**20
 
 
 def holds_graph(db: sqlite3.Connection, place: str) -> bool:
@@ -37,41 +37,59 @@ def last_token(db: sqlite3.Connection) -> int | None:
 
 def read_contents(db: sqlite3.Connection, place: str) -> Contents:
     """Read the whole stream, inside the caller's transaction."""
-    if not holds_graph(db, place):
-        raise FormatError(f"{place} is empty: it is truncated, or its graph was never committed.")
-    seal = _read_seal(db, place)
+    head = _read_head(db, place)
+    if head is None:
+        _check_pages(db, place)
+    first = 1 if head is None else head.snapshot_start
     # No stream is longer than its file. Pages that are not written to take no memory.
     stream = np.empty(first_value(db, "PRAGMA page_count") * first_value(db, "PRAGMA page_size"), np.uint8)
     end = 0
-    rows = db.execute("SELECT number, CAST(data AS BLOB) FROM pieces ORDER BY number")
-    for expected, (number, piece) in enumerate(rows, 1):
+    tokens = []
+    rows = db.execute("SELECT number, revision, CAST(data AS BLOB) FROM pieces WHERE number >= ? ORDER BY 1", [first])
+    for expected, (number, token, piece) in enumerate(rows, first):
         if number != expected or not piece or end + len(piece) > len(stream):
             raise damaged(place, f"piece {expected:,} is not in its place")
         stream[end : end + len(piece)] = np.frombuffer(piece, np.uint8)
         end += len(piece)
-    return Contents(last_token(db) or 0, stream[:end], seal)
+        tokens.append(token)
+    return Contents(range(first, first + len(tokens)), tokens, stream[:end], head)
+
+
+def read_tail(db: sqlite3.Connection, place: str, number: int) -> Tail:
+    """Read what follows a piece, inside the caller's transaction. Each statement is a search of the primary key."""
+    head = _read_head(db, place)
+    (token_before,) = db.execute("SELECT revision FROM pieces WHERE number = ?", [number]).fetchone() or [None]
+    last_number = first_value(db, "SELECT max(number) FROM pieces") or 0
+    between = "SELECT number, CAST(data AS BLOB) FROM pieces WHERE number >= ? AND number < ? ORDER BY number"
+    pieces = []
+    start = number + 1
+    if head is not None and start < head.log_start:
+        pieces += db.execute(between, [start, head.snapshot_start])
+        start = head.log_start
+    pieces += db.execute(between, [start, last_number + 1])
+    return Tail(token_before, pieces, last_number, last_token(db), head)
+
+
+def clear(db: sqlite3.Connection) -> None:
+    """Make room for a new graph, inside the caller's transaction."""
+    _migrate(db)
+    db.execute("DELETE FROM pieces")
 
 
 def write_commit(db: sqlite3.Connection, commit: Commit) -> None:
-    """Write inside the caller's transaction. The same one brings an empty or an older file to the present format."""
-    if first_value(db, "PRAGMA user_version") < FORMAT:
-        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        db.execute(f"PRAGMA user_version = {FORMAT}")
-        db.execute("CREATE TABLE IF NOT EXISTS pieces (number INTEGER PRIMARY KEY, revision INTEGER, data BLOB)")
-        db.execute("CREATE TABLE IF NOT EXISTS seal (number INTEGER PRIMARY KEY, size INTEGER, checksum INTEGER)")
-        db.execute("CREATE TABLE IF NOT EXISTS attachment (number INTEGER PRIMARY KEY, data BLOB)")
-        write_attachment(db, encode_record({}))
-    if commit.is_compaction:
-        db.execute("DELETE FROM pieces")
-    rows = ((commit.token, piece) for piece in pieces_of(commit.records, _PIECE_BYTES))
-    db.executemany("INSERT INTO pieces (revision, data) VALUES (?, ?)", rows)
-    db.execute("REPLACE INTO seal VALUES (1, ?, ?)", commit.seal)
+    """Write inside the caller's transaction. The same one brings an older file to the present format."""
+    _migrate(db)
+    if commit.delete_before is not None:
+        db.execute("DELETE FROM pieces WHERE number < ?", [commit.delete_before])
+    rows = ((number, commit.token, piece) for number, piece in commit.pieces)
+    db.executemany("INSERT INTO pieces VALUES (?, ?, ?)", rows)
+    db.execute("REPLACE INTO seal VALUES (1, ?, ?, ?, ?, ?)", commit.head)
 
 
 def write_attachment(db: sqlite3.Connection, record: Record) -> None:
     """Replace the attachment. A file without one has an empty record, so that a lost one is noticed."""
     db.execute("DELETE FROM attachment")
-    db.executemany("INSERT INTO attachment (data) VALUES (?)", zip(pieces_of([record], _PIECE_BYTES)))
+    db.executemany("INSERT INTO attachment (data) VALUES (?)", zip(pieces_of([record], PIECE_BYTES)))
 
 
 def read_attachment(db: sqlite3.Connection, place: str) -> dict[str, Any] | None:
@@ -88,14 +106,32 @@ def read_attachment(db: sqlite3.Connection, place: str) -> dict[str, Any] | None
         raise damaged(place, f"its attachment cannot be read ({error})") from error
 
 
-def _read_seal(db: sqlite3.Connection, place: str) -> Seal | None:
-    """Format 1 has none. There SQLite's own check of its pages shows whether rows were lost."""
+def _migrate(db: sqlite3.Connection) -> None:
+    """Add what an empty file, or one of format 1, lacks."""
+    if first_value(db, "PRAGMA user_version") < FORMAT:
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {FORMAT}")
+        db.execute("CREATE TABLE IF NOT EXISTS pieces (number INTEGER PRIMARY KEY, revision INTEGER, data BLOB)")
+        fields = ", ".join(f"{name} INTEGER" for name in Head._fields)
+        db.execute(f"CREATE TABLE IF NOT EXISTS seal (number INTEGER PRIMARY KEY, {fields})")
+        db.execute("CREATE TABLE IF NOT EXISTS attachment (number INTEGER PRIMARY KEY, data BLOB)")
+        write_attachment(db, encode_record({}))
+
+
+def _read_head(db: sqlite3.Connection, place: str) -> Head | None:
+    """Format 1 has none."""
+    if not holds_graph(db, place):
+        raise FormatError(f"{place} is empty: it is truncated, or its graph was never committed.")
     if first_value(db, "PRAGMA user_version") == 1:
-        verdict = first_value(db, "PRAGMA quick_check(1)")
-        if verdict != "ok":
-            raise damaged(place, " ".join(verdict.split()))
         return None
-    rows = db.execute("SELECT size, checksum FROM seal").fetchall()
-    if len(rows) != 1:
+    rows = db.execute(f"SELECT {', '.join(Head._fields)} FROM seal").fetchall()
+    if len(rows) != 1 or not all(isinstance(value, int) for value in rows[0]):
         raise damaged(place, "its seal is missing")
-    return Seal(*rows[0])
+    return Head(*rows[0])
+
+
+def _check_pages(db: sqlite3.Connection, place: str) -> None:
+    """Without a seal, SQLite's own check of its pages shows whether rows were lost."""
+    verdict = first_value(db, "PRAGMA quick_check(1)")
+    if verdict != "ok":
+        raise damaged(place, " ".join(verdict.split()))
