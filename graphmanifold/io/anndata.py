@@ -12,10 +12,10 @@ from graphmanifold._core.inputs.edges import Ends
 from graphmanifold._core.inputs.tables import Matrix, listing
 from graphmanifold._search import make_metric
 from graphmanifold._state import Snapshot
-from graphmanifold._views.weights import WeightKernel
+from graphmanifold._views.given_weights import weights_of
 from graphmanifold.errors import InputError, InputTypeError
 from graphmanifold.io.attributes import SCHEMA_KEY, from_attributes, has_own_labels, python_values, to_attributes
-from graphmanifold.io.imports import from_sparse_arguments
+from graphmanifold.io.imports import from_sparse_arguments, with_own_properties
 
 _POINTS_KEY = "X_graphmanifold"
 """Where in `obsm` the points go if the AnnData does not hold them yet."""
@@ -27,12 +27,14 @@ _PCA_KEYS = ("X_pca", "pca")
 """Where in `obsm` scanpy looks for the principal components, in this order. The second is that of its newer preset."""
 
 
-def to_anndata(graph: Snapshot, adata: Any) -> Any:
+def to_anndata(graph: Snapshot, adata: Any, key_added: str | None) -> Any:
     """Write the neighbours into `adata`, or into a new AnnData. All is made before a given `adata` is touched."""
     order = None if adata is None else _rows_of_observations(graph, _check_anndata(adata))
+    _check_key(key_added, adata)
+    prefix = "" if key_added is None else f"{key_added}_"
     arcs = graph.arcs
     distances = arcs.matrix(arcs.lengths.copy())
-    weights = WeightKernel.fit(arcs, "heat", None).of_edges(arcs)
+    weights = weights_of(graph)
     if order is not None:
         distances = distances[order][:, order]
         weights = weights[order][:, order]
@@ -43,14 +45,15 @@ def to_anndata(graph: Snapshot, adata: Any) -> Any:
     n_neighbors = round(len(arcs) / max(arcs.n_rows, 1)) + 1  # scanpy counts the point itself
     params: dict[str, Any] = {"n_neighbors": max(n_neighbors, 2), "method": "gauss", "metric": "precomputed"}
     if points is not None:
-        params["use_rep"] = _find_or_add_points(adata, points)
+        params["use_rep"] = _find_or_add_points(adata, points, key_added)
         if isinstance(graph.metric, str):
             params["metric"] = graph.metric
             if graph.metric_params:
                 params["metric_kwds"] = copy.deepcopy(graph.metric_params)
-    adata.obsp["distances"] = sparse.csr_matrix(distances)
-    adata.obsp["connectivities"] = sparse.csr_matrix(weights)
-    adata.uns["neighbors"] = {"distances_key": "distances", "connectivities_key": "connectivities", "params": params}
+    adata.obsp[f"{prefix}distances"] = sparse.csr_matrix(distances)
+    adata.obsp[f"{prefix}connectivities"] = sparse.csr_matrix(weights)
+    keys = {f"{kind}_key": f"{prefix}{kind}" for kind in ("distances", "connectivities")}
+    adata.uns[key_added or "neighbors"] = keys | {"params": params}
     return adata
 
 
@@ -61,14 +64,45 @@ def from_anndata(adata: Any, key: str, options: dict[str, Any]) -> dict[str, Any
     name = neighbors.get("distances_key", usual_name)
     if name not in adata.obsp:
         raise InputError(
-            f"The AnnData has no obsp[{name!r}]. Run scanpy.pp.neighbors first, pass its key_added as key, or build "
-            "a graph of adata.X."
+            f"The AnnData has no obsp[{name!r}]. Run scanpy.pp.neighbors first, pass its key_added as key, or pass "
+            "use_rep or builder to build a graph."
         )
     entries = sparse.coo_array(adata.obsp[name])
-    properties = from_attributes(dict(adata.obs.items()), adata.uns.get(SCHEMA_KEY), adata.obs_names)
+    properties = _properties(adata)
     ends = Ends(entries.row, entries.col, properties.index)
     search = _search_options(adata, neighbors.get("params", {}))
     return from_sparse_arguments(ends, entries.data, properties, search | options)
+
+
+def points_of_anndata(adata: Any, use_rep: str | None, options: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of `NeighborhoodGraph`, but the builder. By default the points are those that scanpy would search."""
+    _check_anndata(adata)
+    if "points" in options:
+        raise InputError("With use_rep or builder the points come from adata. Put yours into obsm, and name them.")
+    if use_rep is None:
+        has_many_columns = adata.X is None or adata.n_vars > _MOST_RAW_COLUMNS
+        use_rep = next((key for key in _PCA_KEYS if key in adata.obsm and has_many_columns), "X")
+    choices = [*(["X"] if adata.X is not None else []), *adata.obsm]
+    if not isinstance(use_rep, str) or use_rep not in choices:
+        raise InputError(f'use_rep must be "X" or a key of obsm. The AnnData has {choices}, and not {use_rep!r:.60}.')
+    points = _in_memory(adata.X if use_rep == "X" else adata.obsm[use_rep])
+    return options | {"X": points, "properties": with_own_properties(_properties(adata), options.get("properties"))}
+
+
+def _properties(adata: Any) -> pd.DataFrame:
+    return from_attributes(dict(adata.obs.items()), adata.uns.get(SCHEMA_KEY), adata.obs_names)
+
+
+def _check_key(key_added: Any, adata: Any) -> None:
+    """A key may replace earlier neighbours, and nothing else in `uns`."""
+    if key_added is None:
+        return
+    if not isinstance(key_added, str) or _legal_name(key_added) != key_added or key_added == SCHEMA_KEY:
+        raise InputError(f'key_added must be a name without "/", other than {SCHEMA_KEY!r}, not {key_added!r:.60}.')
+    if adata is not None and key_added in adata.uns:
+        entry = adata.uns[key_added]
+        if not isinstance(entry, Mapping) or "connectivities_key" not in entry:
+            raise InputError(f"adata.uns[{key_added!r}] holds something other than neighbours. Pass another key_added.")
 
 
 def _import_anndata() -> Any:
@@ -146,14 +180,15 @@ def _copy_points(graph: Snapshot, order: np.ndarray | None) -> Any:
     return sparse.csr_matrix(points) if sparse.issparse(points) else points
 
 
-def _find_or_add_points(adata: Any, points: Matrix) -> str:
+def _find_or_add_points(adata: Any, points: Matrix, key_added: str | None) -> str:
     """The name of the points in `adata`, so that scanpy and `from_anndata` use the right ones."""
     for name, values in [("X", adata.X), *adata.obsm.items()]:
         is_alike = sparse.issparse(values) if sparse.issparse(points) else isinstance(values, np.ndarray)
         if is_alike and values.shape == points.shape and not (values != points).sum():
             return name
-    adata.obsm[_POINTS_KEY] = points
-    return _POINTS_KEY
+    name = _POINTS_KEY if key_added is None else f"{_POINTS_KEY}_{key_added}"
+    adata.obsm[name] = points
+    return name
 
 
 def _new_anndata(graph: Snapshot, points: Any) -> Any:

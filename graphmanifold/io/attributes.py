@@ -1,11 +1,13 @@
 """Labels and properties as the attributes of another library's vertices, and back.
 
 Other libraries have no dtypes and no index, and name their attributes by text. So an export carries a *schema*, in
-JSON, that says which attributes hold the labels and what each column was. It has three entries:
+JSON, that says which attributes hold the labels and what each column was. It has four entries:
 
 - "labels" and "properties" list a description of each column: its "key" in the export, its own "name", its "dtype",
   whether "none", "some" or "all" of its values are "missing", and if it is categorical its "categories" and "ordered".
 - "ours" lists the keys of the ids and the labels, which are not properties.
+- "edges" has the "properties" of the edges likewise, the keys of their "length" and "weight", and the name of the
+  "weight_property" if their weights were given.
 
 A user's property keeps its name, and an attribute of ours gives way to it.
 """
@@ -31,12 +33,48 @@ Attribute: TypeAlias = Sequence[Any] | pd.Series
 """The value of an attribute at each vertex, with None where it has none."""
 
 
+class EdgeSchema(NamedTuple):
+    """The entry "edges"."""
+
+    properties: list[Description]
+    length: str = "length"
+    weight: str = "weight"
+    weight_property: str | None = None
+
+
 class Schema(NamedTuple):
     """The entries that the module's docstring describes."""
 
     labels: list[Description]
     properties: list[Description]
     ours: list[str]
+    edges: EdgeSchema | None
+
+
+class Columns:
+    """Gathers the attributes of an export under distinct keys. Those of the user's properties are kept free."""
+
+    def __init__(self, properties: pd.DataFrame, legal_name: Callable[[str], str]) -> None:
+        self.by_key: dict[str, pd.Series] = {}
+        self._properties = properties
+        self._legal_name = legal_name
+        self._reserved = {name for name in properties if isinstance(name, str) and legal_name(name) == name}
+
+    def unused_key(self, name: Any) -> str:
+        """A legal key that is as near to a name as can be."""
+        return _unused_name(self._legal_name(str(name)), self._reserved | set(self.by_key))
+
+    def add(self, key: str, values: Any) -> Description:
+        """Add one attribute."""
+        self.by_key[key] = pd.Series(values, dtype=values.dtype).reset_index(drop=True)
+        return _describe(key, values.name, self.by_key[key])
+
+    def add_properties(self) -> list[Description]:
+        """Add the user's properties."""
+        return [
+            self.add(name if name in self._reserved else self.unused_key(name), values)
+            for name, values in self._properties.items()
+        ]
 
 
 def has_own_labels(graph: Snapshot) -> bool:
@@ -45,49 +83,54 @@ def has_own_labels(graph: Snapshot) -> bool:
 
 
 def to_attributes(
-    graph: Snapshot, *, with_ids: bool = False, with_labels: bool = True, legal_name: Callable[[str], str] = str
+    graph: Snapshot,
+    *,
+    with_ids: bool = False,
+    with_labels: bool = True,
+    legal_name: Callable[[str], str] = str,
+    edges: EdgeSchema | None = None,
 ) -> tuple[dict[str, pd.Series], str]:
     """The attributes by key, and the schema. `legal_name` turns a name into one that the other library allows."""
-    properties = graph.vertices.properties
-    reserved = {name for name in properties if isinstance(name, str) and legal_name(name) == name}
-    attributes: dict[str, pd.Series] = {}
-
-    def add(key: str, values: Any) -> Description:
-        attributes[key] = pd.Series(values, dtype=values.dtype).reset_index(drop=True)
-        return _describe(key, values.name, attributes[key])
-
-    def unused_key(name: Any) -> str:
-        return _unused_name(legal_name(str(name)), reserved | set(attributes))
-
+    columns = Columns(graph.vertices.properties, legal_name)
     ids = []
     if with_ids:
-        ids.append(add(unused_key("id"), pd.Index(graph.ids, name=graph.labels.name)))
+        ids.append(columns.add(columns.unused_key("id"), pd.Index(graph.ids, name=graph.labels.name)))
     levels = []
     if with_labels and has_own_labels(graph):
         for level in range(graph.labels.nlevels):
-            levels.append(add(unused_key("label"), graph.labels.get_level_values(level)))
-    described = [add(name if name in reserved else unused_key(name), values) for name, values in properties.items()]
-    schema = Schema(labels=levels or ids, properties=described, ours=[entry["key"] for entry in ids + levels])
-    return attributes, json.dumps(schema._asdict())
+            levels.append(columns.add(columns.unused_key("label"), graph.labels.get_level_values(level)))
+    schema = {
+        "labels": levels or ids,
+        "properties": columns.add_properties(),
+        "ours": [entry["key"] for entry in ids + levels],
+    }
+    return columns.by_key, json.dumps(schema if edges is None else schema | {"edges": edges._asdict()})
 
 
 def from_attributes(attributes: Mapping[Any, Attribute], schema_text: Any, labels: pd.Index) -> pd.DataFrame:
     """Properties with their labels. `labels` serve where the schema names none, and for vertices added since."""
-    schema = _read_schema(schema_text)
-    # networkx has no trace of an attribute that every node lacks.
-    blank = {entry["key"]: [None] * len(labels) for entry in schema.properties if entry["missing"] == "all"}
+    schema = read_schema(schema_text)
+    theirs = {key: values for key, values in attributes.items() if key not in schema.ours}
+    frame = restore_columns(theirs, schema.properties, len(labels))
+    return frame.set_axis(_restore_labels(attributes, schema.labels, labels))
+
+
+def restore_columns(attributes: Mapping[Any, Attribute], described: list[Description], n_rows: int) -> pd.DataFrame:
+    """The described attributes as they were, and then all others."""
+    # networkx has no trace of an attribute that every node or edge lacks.
+    blank = {entry["key"]: [None] * n_rows for entry in described if entry["missing"] == "all"}
     attributes = blank | dict(attributes)
 
-    columns = [_restore(attributes[entry["key"]], entry) for entry in schema.properties if entry["key"] in attributes]
-    known = {entry["key"] for entry in schema.properties} | set(schema.ours)
+    columns = [_restore(attributes[entry["key"]], entry) for entry in described if entry["key"] in attributes]
+    known = {entry["key"] for entry in described}
     for key, values in attributes.items():
         if key not in known:
             name = _unused_name(key, {column.name for column in columns})
             columns.append(_infer_dtype(values).rename(name))
 
-    frame = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(labels)))
+    frame = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(n_rows))
     frame.columns = pd.Index([column.name for column in columns] or range(0), tupleize_cols=False)
-    return frame.set_axis(_restore_labels(attributes, schema.labels, labels))
+    return frame
 
 
 def python_values(column: pd.Series) -> list[Any]:
@@ -139,13 +182,16 @@ def _describe(key: str, name: Any, column: pd.Series) -> Description:
     return description
 
 
-def _read_schema(text: Any) -> Schema:
+def read_schema(text: Any) -> Schema:
+    """The schema of an export, or an empty one for None."""
     if text is None:
-        return Schema([], [], [])
+        return Schema([], [], [], None)
     with contextlib.suppress(TypeError, ValueError, KeyError):
         entries = json.loads(text)
-        schema = Schema(entries["labels"], entries["properties"], entries["ours"])
-        if all({"key", "name", "missing", "dtype"} <= set(entry) for entry in schema.labels + schema.properties):
+        edges = EdgeSchema(**entries["edges"]) if "edges" in entries else EdgeSchema([])
+        schema = Schema(entries["labels"], entries["properties"], entries["ours"], edges)
+        described = schema.labels + schema.properties + edges.properties
+        if all({"key", "name", "missing", "dtype"} <= set(entry) for entry in described):
             return schema
     raise InputError(f"The attribute {SCHEMA_KEY!r} is not the schema that an export writes. Delete it.")
 

@@ -19,7 +19,6 @@ from graphmanifold._core.inputs.edges import (
     shortest_of_repeats,
 )
 from graphmanifold._core.inputs.frames import persist_together
-from graphmanifold._core.inputs.ids import find_rows
 from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._core.inputs.properties import collect_properties, read_properties, rows_of_properties
 from graphmanifold._core.inputs.tables import Table, read_table
@@ -85,20 +84,6 @@ def snapshot_of_matrix(matrix: Any, X: Any, metric: Any, params: dict[str, Any],
     ends = Ends(entries.row, entries.col, _row_numbers(matrix.shape[0]))
     lengths = shortest_of_repeats(read_lengths(entries.data, ends), ends)
     return _snapshot(np.arange(matrix.shape[0]), ends, lengths, given)
-
-
-def without_edges(arcs: Arcs, ids: np.ndarray, u: Any, v: Any) -> Arcs:
-    """The arcs that are left when the edges between some ids are removed."""
-    first = find_rows(ids, u).ravel()
-    second = find_rows(ids, v).ravel()
-    if len(first) != len(second):
-        raise InputError(f"u and v must have the same length, not {len(first):,} and {len(second):,}.")
-    is_edge = arcs.has(first, second) | arcs.has(second, first)
-    if not is_edge.all():
-        pair = is_edge.argmin()
-        raise InputError(f"The graph has no edge between the ids {ids[first[pair]]} and {ids[second[pair]]}.")
-    removed = Arcs.from_edges(arcs.n_rows, first, second, np.zeros(len(first)))
-    return arcs.where(~removed.has(arcs.sources, arcs.targets))
 
 
 def _find_vertices(names: pd.Index, given: _VertexData, n_vertices: int | None) -> tuple[Ends, np.ndarray]:

@@ -1,6 +1,6 @@
 """What all imports share: another library's arcs, with the user's options, as the arguments of `from_sparse`."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,16 @@ from graphmanifold._core.inputs.frames import persist_together, read_frame
 from graphmanifold._core.inputs.properties import read_properties
 from graphmanifold._core.inputs.tables import Table, read_table
 from graphmanifold._search import Points, make_metric
+from graphmanifold._state import EdgeValues
 from graphmanifold.errors import InputError
+
+
+class Imported(NamedTuple):
+    """The arguments of `from_sparse`, and what the edges of that graph are to carry."""
+
+    arguments: dict[str, Any]
+    edge_properties: EdgeValues | None
+    weight_property: str | None
 
 
 def from_sparse_arguments(
@@ -23,14 +32,20 @@ def from_sparse_arguments(
     """
     n = len(ends.labels)
     points, own_properties = persist_together(options.get("points"), options.get("properties"))
-    if own_properties is not None:
-        added = read_properties(own_properties, ends.labels, np.arange(n))
-        properties = pd.concat([properties.drop(columns=added.columns, errors="ignore"), added], axis=1)
+    properties = with_own_properties(properties, own_properties)
     table = None if points is None else _read_points(points, ends.labels)
     if lengths is None:
         lengths = np.ones(len(ends.u)) if table is None else _measure(ends, table, options)
     matrix = sparse.coo_array((read_lengths(lengths, ends), (ends.u, ends.v)), shape=(n, n))
     return options | {"matrix": matrix, "points": table, "properties": properties}
+
+
+def with_own_properties(properties: pd.DataFrame, own: Any) -> pd.DataFrame:
+    """The other library's properties with those that the user gives, which replace any of the same name."""
+    if own is None:
+        return properties
+    added = read_properties(own, properties.index, np.arange(len(properties)))
+    return pd.concat([properties.drop(columns=added.columns, errors="ignore"), added], axis=1)
 
 
 def _read_points(points: Any, labels: pd.Index) -> Table:

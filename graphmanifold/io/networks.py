@@ -1,58 +1,46 @@
 """networkx and igraph, both ways."""
 
 import copy
-import warnings
 from dataclasses import dataclass
 from itertools import chain, compress
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from graphmanifold._core.inputs.edges import Ends
+from graphmanifold._runtime.warn import warn
 from graphmanifold._state import Snapshot
-from graphmanifold._views.weights import WeightKernel
 from graphmanifold.errors import GraphWarning, InputError, InputTypeError
-from graphmanifold.io.attributes import SCHEMA_KEY, from_attributes, python_values, to_attributes
-from graphmanifold.io.imports import from_sparse_arguments
-
-_STACK_LEVEL = 5
-"""From `_Network._lengths` up to the user's call of `NeighborhoodGraph.from_networkx` or `from_igraph`."""
-
-
-class WeightedEdges(NamedTuple):
-    """The rows u < v of each edge, its length, and its weight under the default kernel."""
-
-    u: np.ndarray
-    v: np.ndarray
-    lengths: np.ndarray
-    weights: np.ndarray
-
-
-def weighted_edges(graph: Snapshot) -> WeightedEdges:
-    """The edges as every export has them."""
-    u, v, lengths = graph.arcs.edges()
-    weights = WeightKernel.fit(graph.arcs, "heat", None).of_edges(graph.arcs).tocoo()
-    return WeightedEdges(u, v, lengths, weights.data[weights.row < weights.col])
+from graphmanifold.io.attributes import SCHEMA_KEY, from_attributes, python_values, read_schema, to_attributes
+from graphmanifold.io.edge_attributes import exported_edges, imported_edges
+from graphmanifold.io.imports import Imported, from_sparse_arguments
 
 
 def to_networkx(graph: Snapshot) -> Any:
     """A `networkx.Graph` whose nodes are the ids.
 
-    A missing value is an attribute that the node lacks, since networkx's writers refuse None.
+    A missing value is an attribute that the node or edge lacks, since networkx's writers refuse None.
     """
     import networkx
 
-    attributes, schema = to_attributes(graph)
+    edges = exported_edges(graph)
+    attributes, schema = to_attributes(graph, edges=edges.schema)
     ids = graph.ids.tolist()
     network = networkx.Graph(**{SCHEMA_KEY: schema})
     network.add_nodes_from(ids)
     for key, column in attributes.items():
         present = {node: value for node, value in zip(ids, _copied_values(column), strict=True) if value is not None}
         networkx.set_node_attributes(network, present, key)
-    edges = zip(*(part.tolist() for part in weighted_edges(graph)), strict=True)
-    network.add_edges_from((ids[u], ids[v], {"length": length, "weight": weight}) for u, v, length, weight in edges)
+    ends = graph.ids[edges.u].tolist(), graph.ids[edges.v].tolist()
+    length_key, weight_key = edges.schema.length, edges.schema.weight
+    ours = zip(edges.lengths.tolist(), edges.weights.tolist(), strict=True)
+    edge_data = ({length_key: length, weight_key: weight} for length, weight in ours)
+    network.add_edges_from(zip(*ends, edge_data, strict=True))
+    for key, column in edges.properties.items():
+        values = zip(*ends, _copied_values(column), strict=True)
+        networkx.set_edge_attributes(network, {(u, v): value for u, v, value in values if value is not None}, key)
     return network
 
 
@@ -60,19 +48,20 @@ def to_igraph(graph: Snapshot) -> Any:
     """An `igraph.Graph` whose vertices are the rows, with the ids as an attribute."""
     import igraph
 
-    attributes, schema = to_attributes(graph, with_ids=True)
-    edges = weighted_edges(graph)
+    edges = exported_edges(graph)
+    attributes, schema = to_attributes(graph, with_ids=True, edges=edges.schema)
+    ours = {edges.schema.length: edges.lengths.tolist(), edges.schema.weight: edges.weights.tolist()}
     return igraph.Graph(
         len(graph.ids),
         zip(edges.u.tolist(), edges.v.tolist(), strict=True),
         graph_attrs={SCHEMA_KEY: schema},
         vertex_attrs={key: _copied_values(column) for key, column in attributes.items()},
-        edge_attrs={"length": edges.lengths.tolist(), "weight": edges.weights.tolist()},
+        edge_attrs=ours | {key: _copied_values(column) for key, column in edges.properties.items()},
     )
 
 
-def from_networkx(network: Any, length: str | None, options: dict[str, Any]) -> dict[str, Any]:
-    """The arguments of `from_sparse`. Nodes that are all integers are sorted, so nodes 0 to n − 1 become those ids."""
+def from_networkx(network: Any, length: str | None, options: dict[str, Any]) -> Imported:
+    """Nodes that are all integers are sorted, so nodes 0 to n − 1 become those ids."""
     import networkx
 
     if not isinstance(network, networkx.Graph):
@@ -90,16 +79,19 @@ def from_networkx(network: Any, length: str | None, options: dict[str, Any]) -> 
     for u, v, data in network.edges(data=True):
         flat_ends += row_of_node[u], row_of_node[v]
         edge_data.append(data)
+    edge_keys = dict.fromkeys(chain.from_iterable(edge_data))
+    schema = network.graph.get(SCHEMA_KEY)
     return _Network(
-        properties=from_attributes(attributes, network.graph.get(SCHEMA_KEY), pd.Index(nodes, tupleize_cols=False)),
+        schema=schema,
+        properties=from_attributes(attributes, schema, pd.Index(nodes, tupleize_cols=False)),
         pairs=np.array(flat_ends, np.int64).reshape(-1, 2),
-        edge_attributes={key: [data.get(key) for data in edge_data] for key in (length, "weight")},
+        edge_attributes={key: [data.get(key) for data in edge_data] for key in edge_keys},
         is_directed=network.is_directed(),
-    ).arguments(length, options)
+    ).imported(length, options)
 
 
-def from_igraph(network: Any, length: str | None, options: dict[str, Any]) -> dict[str, Any]:
-    """The arguments of `from_sparse`. In a graph that is not an export, the attribute "name" holds the labels."""
+def from_igraph(network: Any, length: str | None, options: dict[str, Any]) -> Imported:
+    """In a graph that is not an export, the attribute "name" holds the labels."""
     import igraph
 
     if not isinstance(network, igraph.Graph):
@@ -110,11 +102,12 @@ def from_igraph(network: Any, length: str | None, options: dict[str, Any]) -> di
     if schema is None:
         labels = attributes.pop("name", labels)
     return _Network(
+        schema=schema,
         properties=from_attributes(attributes, schema, pd.Index(labels, tupleize_cols=False)),
         pairs=np.fromiter(chain.from_iterable(network.get_edgelist()), np.int64).reshape(-1, 2),
-        edge_attributes={key: network.es[key] for key in (length, "weight") if key in network.es.attributes()},
+        edge_attributes={key: network.es[key] for key in network.es.attributes()},
         is_directed=network.is_directed(),
-    ).arguments(length, options)
+    ).imported(length, options)
 
 
 def _copied_values(column: pd.Series) -> list[Any]:
@@ -127,6 +120,7 @@ def _copied_values(column: pd.Series) -> list[Any]:
 class _Network:
     """What an import reads of a graph of either library."""
 
+    schema: str | None
     properties: pd.DataFrame
     pairs: np.ndarray
     """The two rows of each edge, loops included."""
@@ -134,17 +128,33 @@ class _Network:
     """A value for each pair, or None where the edge lacks the attribute."""
     is_directed: bool
 
-    def arguments(self, length: str | None, options: dict[str, Any]) -> dict[str, Any]:
-        """The arguments of `from_sparse`, with the attribute `length` as the lengths."""
-        u, v = self.pairs[self._is_kept()].T
+    def imported(self, length: str | None, options: dict[str, Any]) -> Imported:
+        """The attribute `length` gives the lengths. All others become properties, but for those that an export adds."""
+        schema = read_schema(self.schema).edges
+        is_default = length == "length"
+        if schema is not None and is_default:
+            length = schema.length
+        is_kept = self._is_kept()
+        pairs = self.pairs[is_kept]
+        u, v = pairs.T
         ends = Ends(u, v, self.properties.index)
         lengths = None
         if length is not None:
-            lengths = self._lengths(length, ends, has_points=options.get("points") is not None)
+            lengths = self._lengths(length, ends, is_default=is_default, has_points=options.get("points") is not None)
         if not self.is_directed:
             ends = Ends(np.r_[u, v], np.r_[v, u], ends.labels)
             lengths = None if lengths is None else lengths + lengths
-        return from_sparse_arguments(ends, lengths, self.properties, options)
+        arguments = from_sparse_arguments(ends, lengths, self.properties, options)
+
+        ours = {length} if schema is None else {schema.length, schema.weight}
+        theirs = {
+            key: list(compress(values, is_kept.tolist()))
+            for key, values in self.edge_attributes.items()
+            if key not in ours
+        }
+        edges = imported_edges(pairs, arguments["matrix"].data[: len(pairs)], theirs, schema)
+        has_weights = schema is not None and edges is not None and schema.weight_property in edges.frame
+        return Imported(arguments, edges, schema.weight_property if schema is not None and has_weights else None)
 
     def _is_kept(self) -> np.ndarray:
         """A mask of the pairs that are not loops."""
@@ -155,7 +165,7 @@ class _Network:
         values = list(compress(self.edge_attributes.get(key, ()), self._is_kept().tolist()))
         return values if any(value is not None for value in values) else None
 
-    def _lengths(self, key: str, ends: Ends, *, has_points: bool) -> list[Any] | None:
+    def _lengths(self, key: str, ends: Ends, *, is_default: bool, has_points: bool) -> list[Any] | None:
         """The attribute that holds the lengths. All edges must have it; only the default one may be absent."""
         lengths = self._attribute(key)
         if lengths is not None:
@@ -166,13 +176,12 @@ class _Network:
                     f"{key!r} is missing from {len(lacking):,} of the edges, first from that with the {first}."
                 )
             return lengths
-        if key != "length" and len(ends.u):
+        if not is_default and len(ends.u):
             raise InputError(f"No edge has the attribute {key!r}. Name another as length, or pass length=None.")
         if not has_points and self._attribute("weight") is not None:
-            warnings.warn(
+            warn(
                 'The edges have a "weight" but no "length", so each gets length 1. '
                 'Pass length="weight" if the weights are distances, or length=None if they are not.',
                 GraphWarning,
-                stacklevel=_STACK_LEVEL,
             )
         return None
