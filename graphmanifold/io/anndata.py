@@ -75,7 +75,7 @@ def from_anndata(adata: Any, key: str, options: dict[str, Any]) -> dict[str, Any
 
 
 def points_of_anndata(adata: Any, use_rep: str | None, options: dict[str, Any]) -> dict[str, Any]:
-    """The arguments of `NeighborhoodGraph`, but the builder. By default the points are those that scanpy would search."""
+    """The arguments of `NeighborhoodGraph`, but the builder. By default the points are chosen as scanpy does."""
     _check_anndata(adata)
     if "points" in options:
         raise InputError("With use_rep or builder the points come from adata. Put yours into obsm, and name them.")

@@ -214,7 +214,7 @@ class LogStore(GraphStore):
         )
 
     def _read_on(self, start: _Bookmark) -> tuple[list[Delta], _Bookmark] | tuple[None, None]:
-        """The deltas after a bookmark, and the next bookmark. In any doubt None: a reload tells whether it is damage."""
+        """The deltas after a bookmark, and the next bookmark. In doubt None: a reload tells if it is damage."""
         tail = self._read_tail(start.number)
         if not _continues(tail, start):
             return None, None
@@ -287,7 +287,7 @@ class LogStore(GraphStore):
 
 
 def _continues(tail: Tail, start: _Bookmark) -> bool:
-    """Whether no piece is missing after a bookmark. If its own piece is gone, only the chain can tell whose they are."""
+    """Whether no piece is missing after a bookmark. If its own piece is gone, only the chain tells whose they are."""
     if tail.token_before != start.token and (tail.token_before is not None or tail.head is None):
         return False
     n_expected = tail.last_number - start.number
