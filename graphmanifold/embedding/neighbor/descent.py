@@ -27,14 +27,15 @@ def descend(
     motion = Motion(nodes.positions.copy(), np.zeros((n, n_axes), np.float32), np.zeros(n, np.float32))
 
     with progress("Laying out", len(schedule.rates)) as advance:
-        for number, (rate, strength) in enumerate(zip(schedule.rates, schedule.strengths, strict=True)):
+        for number, rate in enumerate(schedule.rates):
             if number % schedule.epochs_per_tree == 0:
                 groups = build_tree(nodes, is_moving, schedule.softening, random)
             else:
                 summarize(nodes, groups.ancestors)
             corrected_rate = rate * adam_correction(number + 1)
-            epoch = Epoch(np.float32(corrected_rate), np.float32(strength), np.float32(schedule.softening))
+            epoch = Epoch(np.float32(corrected_rate), np.float32(schedule.strengths[number]), np.float32(schedule.softening))
             _run_epoch(edges, nodes, groups, epoch, motion)
+            np.multiply(motion.positions, np.float32(schedule.zooms[number]), out=nodes.positions)
             advance(1)
     return np.where(is_moving[:, None], motion.positions, start)
 
@@ -45,4 +46,3 @@ def _run_epoch(edges: CSR, nodes: Nodes, groups: Groups, epoch: Epoch, motion: M
         step_groups(edges, nodes, groups, epoch, motion, work, start, stop)
 
     run_chunks(step, len(groups.sources), _GROUPS_PER_TASK)
-    nodes.positions[:] = motion.positions

@@ -44,10 +44,10 @@ class NeighborEmbedding(Embedder):
     Parameters
     ----------
     $parameters
-    repulsion : float, default=0.35
+    repulsion : float, default=0.4
         From 0 to 1. At 0 the forces are UMAP's, which give tight clusters with wide gaps. At 1 they are t-SNE's, which
         spread each cluster out and keep more of each point's nearest neighbours.
-    n_epochs : int, default=200
+    n_epochs : int, default=150
         The number of steps of a fresh fit. The time is proportional to it.
     init : {"pca", "geodesic"}, default="pca"
         The start, which decides the global shape: the principal axes of the points, or a scaling of the graph's
@@ -96,8 +96,8 @@ class NeighborEmbedding(Embedder):
     True
     """
 
-    repulsion: float = 0.35
-    n_epochs: int = 200
+    repulsion: float = 0.4
+    n_epochs: int = 150
     init: str = "pca"
     random_state: Any = 0
 

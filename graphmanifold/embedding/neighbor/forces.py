@@ -13,7 +13,7 @@ import numpy as np
 
 from graphmanifold._core.csr import CSR
 from graphmanifold._runtime.jit import index, kernel
-from graphmanifold._runtime.simd import prefetch
+from graphmanifold._runtime.simd import aligned_empty, prefetch
 from graphmanifold.embedding.neighbor.tree import MOST_SOURCES, Groups, Nodes
 
 _ZERO = np.float32(0)
@@ -23,7 +23,7 @@ _SQUARE_DECAY = np.float32(0.95)
 """Adam's β₁ and β₂. They forget sooner than in deep learning, as there are only hundreds of steps."""
 _LEAST_SQUARE = np.float32(1e-12)
 """Keeps a point on which no force acts at rest."""
-_SIMD_BLOCK = 32
+_SIMD_BLOCK = 64
 """Lists are padded with massless sources to a multiple of this, so that the vector loop leaves no scalar remainder."""
 _ITEMS_PER_CACHE_LINE = 16
 
@@ -56,8 +56,9 @@ class Workspace(NamedTuple):
 
     @classmethod
     def allocate(cls, n_axes: int) -> "Workspace":
-        """Arrays of zeros."""
-        rows = np.zeros((n_axes + 4, MOST_SOURCES), np.float32)
+        """Arrays of zeros, in which no SIMD vector straddles two cache lines."""
+        rows = aligned_empty(n_axes + 4, MOST_SOURCES // 2).view(np.float32)
+        rows.fill(0)
         return cls(rows[4:], rows[0], rows[1], rows[2], rows[3], np.zeros(n_axes, np.float32))
 
 

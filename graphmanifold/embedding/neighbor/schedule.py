@@ -11,26 +11,27 @@ import numpy as np
 
 _UMAP_PUSH = 5.0
 """UMAP draws five negative samples for each edge."""
-_TSNE_PUSH_PER_POINT = 0.1
-"""t-SNE divides by the sum of its kernel over all pairs, which settles near 10 for each point."""
+_TSNE_PUSH_PER_POINT = 0.05
+"""t-SNE divides by the sum of its kernel over all pairs, which is some tens for each point."""
 _DEGREE_PER_MEMBERSHIP = 1.5
 """A row's weights sum to about this many times its memberships, which an update knows without the whole union."""
 _UMAP_SOFTENING = 0.03
 """It keeps the push between two near points finite. t-SNE's is 1."""
 _FIRST_PUSH = 2.0
-_RISING_SHARE = 0.3
+_RISING_SHARE = 0.6
 """The push rises from its first value over this share of the epochs, so that clusters form before they spread."""
-_RATE_AT_UMAP_PUSH = 0.7
-"""The first rate. It grows with the cube root of the push, as the width of the picture does."""
+_FIRST_RATE = 0.6
+"""The length of the first steps at UMAP's push. It falls to zero over the epochs."""
 _EPOCHS_PER_TREE = 10
 """A tree costs about as much as two epochs. An old one still holds every point once, and is only less accurate."""
 
 
 class Schedule(NamedTuple):
-    """The rate and the strength of the push in each epoch, and what holds for all epochs."""
+    """For each epoch, the rate, the strength of the push, and the factor by which the picture is then enlarged."""
 
     rates: np.ndarray
     strengths: np.ndarray
+    zooms: np.ndarray
     softening: float
     epochs_per_tree: int
 
@@ -52,16 +53,21 @@ class Balance(NamedTuple):
         return cls(push, _UMAP_SOFTENING ** (1 - repulsion), mean_degree / n)
 
     def from_scratch(self, n_epochs: int) -> Schedule:
-        """The schedule of a fresh layout."""
+        """The schedule of a fresh layout.
+
+        The picture is enlarged as the push rises. Left to the forces, its rim would burst before its middle could grow.
+        """
         risen = np.minimum(np.arange(1, n_epochs + 1) / (_RISING_SHARE * n_epochs), 1)
         pushes = _FIRST_PUSH * (self.push / _FIRST_PUSH) ** risen
-        return Schedule(self._rates(n_epochs), pushes * self.degree_per_point, self.softening, _EPOCHS_PER_TREE)
+        return self._schedule(pushes, rate_share=1.0, epochs_per_tree=_EPOCHS_PER_TREE)
 
     def continued(self, n_epochs: int, rate_share: float, epochs_per_tree: int) -> Schedule:
         """A schedule at the full push, and at a share of a fresh layout's rate."""
-        strengths = np.full(n_epochs, self.push * self.degree_per_point)
-        return Schedule(rate_share * self._rates(n_epochs), strengths, self.softening, epochs_per_tree)
+        return self._schedule(np.full(n_epochs, self.push), rate_share, epochs_per_tree)
 
-    def _rates(self, n_epochs: int) -> np.ndarray:
-        first_rate = _RATE_AT_UMAP_PUSH * np.cbrt(self.push / _UMAP_PUSH)
-        return np.linspace(first_rate, 0, n_epochs, endpoint=False)
+    def _schedule(self, pushes: np.ndarray, rate_share: float, epochs_per_tree: int) -> Schedule:
+        """The width of a picture grows roughly as the cube root of the push, and the steps grow with it."""
+        widths = np.cbrt(pushes / _UMAP_PUSH)
+        rates = widths * np.linspace(rate_share * _FIRST_RATE, 0, len(pushes), endpoint=False)
+        zooms = np.append(widths[1:] / widths[:-1], 1)
+        return Schedule(rates, pushes * self.degree_per_point, zooms, self.softening, epochs_per_tree)
