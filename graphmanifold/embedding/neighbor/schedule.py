@@ -20,7 +20,7 @@ _UMAP_SOFTENING = 0.03
 _FIRST_PUSH = 2.0
 _RISING_SHARE = 0.6
 """The push rises from its first value over this share of the epochs, so that clusters form before they spread."""
-_FIRST_RATE = 0.6
+_FIRST_RATE = 0.5
 """The length of the first steps at UMAP's push. It falls to zero over the epochs."""
 _EPOCHS_PER_TREE = 10
 """A tree costs about as much as two epochs. An old one still holds every point once, and is only less accurate."""

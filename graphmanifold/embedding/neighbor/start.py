@@ -12,11 +12,11 @@ from graphmanifold._algorithms.shortest_paths import shortest_paths
 from graphmanifold._runtime.threads import run_chunks, use_threads
 from graphmanifold.embedding.working_graph import WorkingGraph
 
-_SPREAD = 3.0
-"""The standard deviation of the first axis, in units of the forces' range."""
+_SPREAD = 8.0
+"""The standard deviation of the first axis, in units of the forces' range. A narrower start loses more of its shape."""
 _JITTER = 0.01
 """Noise that parts equal positions, and lets a layout leave a flat start."""
-_COMPONENT_SCATTER = 1.0
+_COMPONENT_SCATTER = 3.0
 """Geodesics say nothing of where components lie, so each is shifted at random by about this much."""
 _FARTHEST = 5.0
 """A start beyond this many times the 90th percentile of the radius is an outlier's, and is drawn in."""

@@ -22,8 +22,14 @@ _ARRIVING = {"n_epochs": 40, "rate_share": 1.0, "epochs_per_tree": 20}
 """New points take full steps, so that a new cluster can leave the one to which it first attached."""
 _SETTLING = {"n_epochs": 15, "rate_share": 0.1, "epochs_per_tree": 15}
 """Steps so small that a point which was at rest stays near its place."""
+_FREED_SHARE = 0.3
+"""This share of the changed points move as freely as new ones. The first points of a new class have to, since they
+came to rest among other classes before their own had arrived."""
+_LONGEST_MOVE = 0.008
+"""The other points move by at most this share of the picture's radius, so that the eye can follow them."""
 _N_CANDIDATE_PLACES = 64
-_N_OBSTACLES = 1024
+_SAMPLE_SIZE = 1024
+"""So many points stand for the picture, in its radius and in the search for a free place."""
 
 
 def follow_memberships(start: WarmStart) -> tuple[np.ndarray, np.ndarray]:
@@ -68,10 +74,36 @@ def continue_layout(
     if not is_changed.any():
         return positions
     weights = _weights_at(directed, is_changed)
-    if is_new.any():
-        _start_new_points(weights, positions, is_new, random)
-        positions = descend(weights, positions, is_new, balance.continued(**_ARRIVING), random)
-    return descend(weights, positions, is_changed, balance.continued(**_SETTLING), random)
+    radius = np.sqrt(positions[~is_new][:: len(positions) // _SAMPLE_SIZE + 1].var(axis=0).sum())
+    _start_new_points(weights, positions, is_new, random)
+
+    is_free = is_new.copy()
+    is_free[_most_strained(weights, positions, np.flatnonzero(is_changed & ~is_new))] = True
+    if is_free.any():
+        positions = descend(weights, positions, is_free, balance.continued(**_ARRIVING), random)
+
+    settled = descend(weights, positions, is_changed, balance.continued(**_SETTLING), random)
+    held = np.flatnonzero(is_changed & ~is_free)
+    settled[held] = positions[held] + _shortened(settled[held] - positions[held], _LONGEST_MOVE * radius)
+    return settled
+
+
+def _most_strained(weights: sparse.csr_array, positions: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The share of some rows whose edges are longest in the picture, by the weighted mean of log(1 + |d|²)."""
+    edges = weights[rows].tocoo()
+    offsets = positions.take(rows[edges.row], axis=0) - positions.take(edges.col, axis=0)
+    energies = edges.data * np.log1p(np.einsum("ij,ij->i", offsets, offsets))
+    degrees = np.bincount(edges.row, edges.data, len(rows))
+    strains = np.bincount(edges.row, energies, len(rows)) / np.where(degrees > 0, degrees, 1)
+    return rows[np.argsort(-strains, kind="stable")[: int(_FREED_SHARE * len(rows))]]
+
+
+def _shortened(moves: np.ndarray, limit: float) -> np.ndarray:
+    """The same moves, but none longer than the limit."""
+    lengths = np.linalg.norm(moves, axis=1)
+    is_long = lengths > limit
+    moves[is_long] *= (limit / lengths[is_long])[:, None]
+    return moves
 
 
 def _weights_at(directed: sparse.csr_array, is_wanted: np.ndarray) -> sparse.csr_array:
@@ -107,5 +139,5 @@ def _free_places(positions: np.ndarray, count: int, random: np.random.Generator)
     """The emptiest of some random places within the bounds of the picture."""
     shape = (_N_CANDIDATE_PLACES + count, positions.shape[1])
     candidates = random.uniform(positions.min(axis=0), positions.max(axis=0), shape)
-    clearances = cdist(candidates, positions[:: len(positions) // _N_OBSTACLES + 1]).min(axis=1)
+    clearances = cdist(candidates, positions[:: len(positions) // _SAMPLE_SIZE + 1]).min(axis=1)
     return candidates[np.argsort(-clearances)[:count]]
