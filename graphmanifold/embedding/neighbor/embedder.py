@@ -107,7 +107,7 @@ class NeighborEmbedding(Embedder):
         check_choice("init", self.init, ("pca", "geodesic"))
         if not (self.random_state is None or isinstance(self.random_state, np.random.RandomState)):
             check_integer("random_state", self.random_state, least=0)
-        return Requirements()
+        return Requirements(connected=False)
 
     def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
         require_memory(
@@ -127,7 +127,7 @@ class NeighborEmbedding(Embedder):
         positions = descend(weights, positions, is_moving, schedule, random)
         return self._solution(positions - positions.mean(axis=0), memberships, is_moving, is_continued=False)
 
-    def place(self, graph: WorkingGraph, solution: Solution, queries: Points, arcs: Arcs) -> np.ndarray:
+    def place(self, graph: WorkingGraph, solution: Solution, queries: Points | None, arcs: Arcs) -> np.ndarray:
         weights: sparse.csr_array = arcs.matrix(fuzzy_memberships(arcs), graph.n_rows)
         return resting_places(weights, solution.coordinates)
 

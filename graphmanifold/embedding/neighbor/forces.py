@@ -21,8 +21,9 @@ _ONE = np.float32(1)
 _FORCE_DECAY = np.float32(0.8)
 _SQUARE_DECAY = np.float32(0.95)
 """Adam's β₁ and β₂. They forget sooner than in deep learning, as there are only hundreds of steps."""
-_LEAST_SQUARE = np.float32(1e-12)
-"""Keeps a point on which no force acts at rest."""
+_LEAST_SQUARE = np.float32(0.05**2)
+"""A force weaker than the root of this makes shorter steps. Else the faintest push would drive a small component far
+out of the picture at full speed."""
 _SIMD_BLOCK = 64
 """Lists are padded with massless sources to a multiple of this, so that the vector loop leaves no scalar remainder."""
 _ITEMS_PER_CACHE_LINE = 16

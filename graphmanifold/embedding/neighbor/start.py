@@ -20,7 +20,7 @@ _COMPONENT_SCATTER = 3.0
 """Geodesics say nothing of where components lie, so each is shifted at random by about this much."""
 _FARTHEST = 5.0
 """A start beyond this many times the 90th percentile of the radius is an outlier's, and is drawn in."""
-_SAMPLE_SIZE = 2000
+_SAMPLE_SIZE = 1000
 _ROWS_FOR_MEDIAN = 32
 _SPARE_AXES = 8
 _POWER_STEPS = 2

@@ -91,6 +91,11 @@ def build_tree(nodes: Nodes, is_moving: np.ndarray, softening: float, random: np
     return groups
 
 
+def morton_order(positions: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """The rows in an order that keeps near points together."""
+    return _sorted_keys(positions, random).astype(np.int32)
+
+
 def _sorted_keys(positions: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Each point's Morton code above its row. The grid is shifted at random, so that its lines leave no trace."""
     axes = np.ascontiguousarray(positions[:, :_MOST_CODED_AXES].T)

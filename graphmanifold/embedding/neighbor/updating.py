@@ -1,7 +1,7 @@
 """Follow inserts and deletes by local work.
 
-New points start at their neighbours and find their places while all others stand still. Then they and the points whose
-arcs have changed settle together, by small steps. No other point moves.
+New points start at their neighbours. Then they and the points whose arcs have changed take some steps, and no other
+point moves. If a change reaches much of the graph, the least strained of those points are *held* near their places.
 """
 
 import numpy as np
@@ -18,18 +18,16 @@ from graphmanifold.embedding.neighbor.schedule import Balance
 from graphmanifold.embedding.neighbor.start import jitter
 from graphmanifold.embedding.warm_start import WarmStart
 
-_ARRIVING = {"n_epochs": 40, "rate_share": 1.0, "epochs_per_tree": 20}
-"""New points take full steps, so that a new cluster can leave the one to which it first attached."""
-_SETTLING = {"n_epochs": 15, "rate_share": 0.1, "epochs_per_tree": 15}
-"""Steps so small that a point which was at rest stays near its place."""
-_FREED_SHARE = 0.3
-"""This share of the changed points move as freely as new ones. The first points of a new class have to, since they
-came to rest among other classes before their own had arrived."""
-_LONGEST_MOVE = 0.008
-"""The other points move by at most this share of the picture's radius, so that the eye can follow them."""
+_FREE_STEPS = {"n_epochs": 24, "rate_share": 2.0, "epochs_per_tree": 12}
+"""Long steps, so that the first points of a new class can leave the classes among which they came to rest."""
+_HELD_STEPS = {"n_epochs": 12, "rate_share": 0.15, "epochs_per_tree": 12}
+_FREE_SHARE = 0.35
+"""At most this share of the points that stayed move freely. The others keep the picture recognisable."""
+_LONGEST_HELD_MOVE = 0.007
+"""As a share of the picture's radius, which is the root mean square distance from its centre."""
 _N_CANDIDATE_PLACES = 64
 _SAMPLE_SIZE = 1024
-"""So many points stand for the picture, in its radius and in the search for a free place."""
+"""So many points stand for the picture, in the search for a free place."""
 
 
 def follow_memberships(start: WarmStart) -> tuple[np.ndarray, np.ndarray]:
@@ -74,28 +72,29 @@ def continue_layout(
     if not is_changed.any():
         return positions
     weights = _weights_at(directed, is_changed)
-    radius = np.sqrt(positions[~is_new][:: len(positions) // _SAMPLE_SIZE + 1].var(axis=0).sum())
     _start_new_points(weights, positions, is_new, random)
+    changed = np.flatnonzero(is_changed & ~is_new)
+    n_held = len(changed) - int(_FREE_SHARE * np.count_nonzero(~is_new))
+    if n_held <= 0:
+        return descend(weights, positions, is_changed, balance.continued(**_FREE_STEPS), random)
 
-    is_free = is_new.copy()
-    is_free[_most_strained(weights, positions, np.flatnonzero(is_changed & ~is_new))] = True
-    if is_free.any():
-        positions = descend(weights, positions, is_free, balance.continued(**_ARRIVING), random)
-
-    settled = descend(weights, positions, is_changed, balance.continued(**_SETTLING), random)
-    held = np.flatnonzero(is_changed & ~is_free)
-    settled[held] = positions[held] + _shortened(settled[held] - positions[held], _LONGEST_MOVE * radius)
+    held = changed[np.argsort(_strains(weights, positions, changed), kind="stable")[:n_held]]
+    longest_move = _LONGEST_HELD_MOVE * np.sqrt(positions[~is_new].var(axis=0).sum())
+    is_free = is_changed.copy()
+    is_free[held] = False
+    positions = descend(weights, positions, is_free, balance.continued(**_FREE_STEPS), random)
+    settled = descend(weights, positions, is_changed, balance.continued(**_HELD_STEPS), random)
+    settled[held] = positions[held] + _shortened(settled[held] - positions[held], longest_move)
     return settled
 
 
-def _most_strained(weights: sparse.csr_array, positions: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The share of some rows whose edges are longest in the picture, by the weighted mean of log(1 + |d|²)."""
+def _strains(weights: sparse.csr_array, positions: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """How long the edges of each row are in the picture: the weighted mean of log(1 + |d|²)."""
     edges = weights[rows].tocoo()
     offsets = positions.take(rows[edges.row], axis=0) - positions.take(edges.col, axis=0)
     energies = edges.data * np.log1p(np.einsum("ij,ij->i", offsets, offsets))
     degrees = np.bincount(edges.row, edges.data, len(rows))
-    strains = np.bincount(edges.row, energies, len(rows)) / np.where(degrees > 0, degrees, 1)
-    return rows[np.argsort(-strains, kind="stable")[: int(_FREED_SHARE * len(rows))]]
+    return np.bincount(edges.row, energies, len(rows)) / np.where(degrees > 0, degrees, 1)
 
 
 def _shortened(moves: np.ndarray, limit: float) -> np.ndarray:
