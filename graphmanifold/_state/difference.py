@@ -9,7 +9,7 @@ from graphmanifold._core.difference import Edges, positions_in
 from graphmanifold._core.inputs.ids import are_among
 from graphmanifold._state.delta import Delta
 from graphmanifold._state.overlay import ArcList, Overlay, joined_arcs
-from graphmanifold._state.pairs import as_pairs, number_pairs
+from graphmanifold._state.pairs import are_listed, as_pairs, number_pairs
 from graphmanifold._state.snapshot import Snapshot
 from graphmanifold._state.version import Version
 
@@ -65,8 +65,7 @@ def ended_pairs(before: Version, delta: Delta) -> np.ndarray | None:
 def have_edges(overlay: Overlay, pairs: np.ndarray) -> np.ndarray:
     """A mask of the pairs of living ids that an edge joins."""
     arcs = overlay.arcs_from(np.unique(pairs))
-    _, (wanted, present) = number_pairs([pairs, as_pairs(arcs.sources, arcs.targets)])
-    return np.isin(wanted, present)
+    return are_listed(pairs, as_pairs(arcs.sources, arcs.targets))
 
 
 def moved_ids(old: Snapshot, new: Snapshot) -> np.ndarray:

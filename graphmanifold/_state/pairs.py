@@ -1,4 +1,4 @@
-"""Sets of pairs of ids, as arrays of two columns. An id may need all 63 bits, so a pair is no single integer."""
+"""Sets of pairs of ids, as arrays of two columns. An id may need 63 bits, so a pair need not fit into one integer."""
 
 from collections.abc import Sequence
 
@@ -19,13 +19,29 @@ def as_pairs(u: np.ndarray, v: np.ndarray) -> np.ndarray:
 def number_pairs(groups: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
     """The distinct pairs of some groups, sorted; and for each group, the position of each of its pairs among those."""
     pairs = np.concatenate(groups)
-    order = np.lexsort((pairs[:, 1], pairs[:, 0]))
+    order = _sorting_order(pairs)
     ordered = pairs[order]
     is_first = np.ones(len(pairs), bool)
-    is_first[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    is_first[1:] = (ordered[1:, 0] != ordered[:-1, 0]) | (ordered[1:, 1] != ordered[:-1, 1])
     numbers = np.empty(len(pairs), np.int64)
     numbers[order] = np.cumsum(is_first) - 1
     return ordered[is_first], np.split(numbers, np.cumsum([len(group) for group in groups[:-1]], dtype=np.int64))
+
+
+def _sorting_order(pairs: np.ndarray) -> np.ndarray:
+    """Small ids fit into one key, and a stable sort of that merges runs that are sorted already in linear time."""
+    if pairs.max(initial=0) < 2**31:
+        return np.argsort(pairs[:, 0] << 32 | pairs[:, 1], kind="stable")
+    return np.lexsort((pairs[:, 1], pairs[:, 0]))
+
+
+def are_listed(pairs: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """A mask of the pairs that are among some others. Only those that share a first id with one are sorted."""
+    candidates = np.flatnonzero(np.isin(pairs[:, 0], others[:, 0]))
+    _, (own, listed) = number_pairs([pairs[candidates], others])
+    mask = np.zeros(len(pairs), bool)
+    mask[candidates] = np.isin(own, listed)
+    return mask
 
 
 def distinct_pairs(*groups: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from graphmanifold._core.inputs.tables import Table
 from graphmanifold._search import Points, make_metric
 from graphmanifold._state.delta import Delta, edge_parts, property_parts
 from graphmanifold._state.edge_properties import EdgeValues, edge_records, edge_table, take_edges
-from graphmanifold._state.pairs import NO_PAIRS, are_edges, cut_pairs, pairs_within, pairs_without
+from graphmanifold._state.pairs import NO_PAIRS, are_edges, are_listed, cut_pairs, pairs_within, pairs_without
 from graphmanifold._state.properties import Part, combine
 from graphmanifold._state.vertices import Moved, Vertex, Vertices, stack_points, vertex_records
 from graphmanifold.errors import FormatError, UnsupportedError
@@ -302,8 +302,10 @@ def settings_after(old: Snapshot, deltas: Sequence[Delta]) -> dict[str, Any]:
 def edge_properties_after(old: EdgeValues | None, deltas: Sequence[Delta]) -> EdgeValues | None:
     """The properties of the edges after some deltas."""
     parts = [part for delta in deltas for part in edge_parts(delta)]
-    if not parts:
-        return old
+    if all(part.kind == "new" for part in parts):  # edges have only ended
+        if old is None or not parts:
+            return old
+        return take_edges(old, ~are_listed(old.pairs, np.concatenate([part.pairs for part in parts])))
     return edge_table([EdgeValues(NO_PAIRS, pd.DataFrame()) if old is None else old, *parts])
 
 

@@ -132,7 +132,7 @@ class GraphEditing(GraphBase):
         with self._history.lock:
             version = self._version_with_builder("move")
             chosen = version.ids[find_rows(version.ids, ids)]
-            if not chosen.ndim and isinstance(X, list | tuple | np.ndarray) and all(map(np.isscalar, X)):
+            if not chosen.ndim and _is_flat(X):
                 X = [X]
             chosen = chosen.ravel()
             points = _read_points(X, version.base, "move").values
@@ -266,6 +266,13 @@ def _read_points(X: Any, base: Snapshot, job: str) -> Table:
     if table.values.shape[0]:
         make_metric(base.metric, base.metric_params).coordinates(table)  # refuses what it cannot measure
     return table
+
+
+def _is_flat(X: Any) -> bool:
+    """Whether X is one point as a plain sequence of numbers."""
+    if isinstance(X, np.ndarray):
+        return X.ndim == 1
+    return isinstance(X, list | tuple) and all(map(np.isscalar, X))
 
 
 def _labelled_properties(properties: Any, table: Table) -> pd.DataFrame:

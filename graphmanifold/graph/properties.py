@@ -54,7 +54,7 @@ class GraphProperties(GraphBase):
         with self._history.lock:
             version = self._history.version_to_change()
             chosen = version.ids if ids is None else version.ids[find_rows(version.ids, ids).ravel()]
-            if ids is not None and len(np.unique(chosen)) < len(chosen):
+            if ids is not None and np.unique(chosen).size < chosen.size:
                 raise InputError("ids has repeats. Give each vertex one value.")
             labels = version.overlay.labels_of(chosen) if has_labels(properties) else pd.Index(chosen)
             edit = Part(chosen, read_edit(properties, labels), "whole" if ids is None else "some")

@@ -10,17 +10,19 @@ from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.ids import find_rows
 from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._runtime.threads import use_threads
+from graphmanifold._views.given_weights import weights_of
 from graphmanifold._views.reconstruction import DEFAULT_REG, reconstruction_weights
-from graphmanifold._views.weights import WeightKernel, laplacian
+from graphmanifold._views.weights import laplacian
 from graphmanifold.errors import InputError
 from graphmanifold.graph.base import GraphBase
 from graphmanifold.graph.geodesics import Geodesics
 
 _KERNEL = """
-    kernel : {"heat", "local", "fuzzy", "binary"}, default="heat"
+    kernel : {"heat", "local", "fuzzy", "binary"}, optional
         The weight of an edge. "heat" is exp(−length² / width), and "binary" is 1. "local" is exp(−length² / σᵢσⱼ),
         where σ is the root mean square of a vertex's arcs. "fuzzy" is UMAP's: an arc has exp(−(length − nearest
         length) / σ), with σ such that a row sums to log₂(arcs + 1), and an edge whose arcs have a and b has a + b − ab.
+        By default the weights that were given to `from_affinities`, and otherwise "heat".
     width : float, optional
         The heat kernel's width. By default it is the mean squared length of the arcs, without zeros and outliers.
         Then, as under "local", no weight is below 0.01, so that outliers stay attached. With a given width, none is
@@ -143,7 +145,7 @@ class GraphViews(GraphBase):
         return self.frozen().arcs.undirected.copy()
 
     @shared_docs(kernel=_KERNEL)
-    def weights(self, kernel: str = "heat", width: float | None = None) -> sparse.csr_array:
+    def weights(self, kernel: str | None = None, width: float | None = None) -> sparse.csr_array:
         """Make the symmetric matrix of affinities.
 
         Parameters
@@ -162,12 +164,11 @@ class GraphViews(GraphBase):
         array([[0.  , 0.61],
                [0.61, 0.  ]])
         """
-        arcs = self.frozen().arcs
-        return WeightKernel.fit(arcs, kernel, width).of_edges(arcs)
+        return weights_of(self.frozen(), kernel, width)
 
     @shared_docs(kernel=_KERNEL)
     def laplacian(
-        self, kernel: str = "heat", width: float | None = None, normalization: str = "unnormalized"
+        self, kernel: str | None = None, width: float | None = None, normalization: str = "unnormalized"
     ) -> sparse.csr_array:
         """Make the graph Laplacian of the matrix W that `weights` gives, whose row sums are the diagonal of D.
 

@@ -33,6 +33,12 @@ def test_a_graph_without_edge_properties_has_a_frame_without_columns():
     assert frame.index.tolist() == [(1, 5), (5, 2**62)] and frame.index.names == ["u", "v"] and frame.shape == (2, 0)
 
 
+def test_huge_ids_name_edges():
+    graph = gm.NeighborhoodGraph.from_edges([2**62, 2**32, 1], [1, 0, 0])
+    graph.set_edge_properties({"rank": [3, 2]}, [1, 0], [2**62, 2**32])
+    assert values(graph) == {(0, 2**32): 2, (1, 2**62): 3}
+
+
 def test_values_are_matched_by_pair_or_by_position():
     graph = chain()
     backwards = pd.MultiIndex.from_tuples([(3, 2), (0, 1)])

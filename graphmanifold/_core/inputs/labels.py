@@ -32,12 +32,10 @@ def read_labels(labels: Any) -> pd.Index:
 
 def read_mask(chosen: Any, labels: pd.Index) -> np.ndarray | None:
     """A mask of the rows, or None if `chosen` holds no booleans. A Series is matched by label; missing is false."""
-    if not hasattr(chosen, "dtype") and not isinstance(chosen, list):
-        return None
     mask = read_column(chosen)
-    if isinstance(mask, list):
-        mask = np.asarray(mask)
-    if np.ndim(mask) != 1 or mask.dtype.kind != "b":
+    if isinstance(mask, list | tuple) and pd.api.types.infer_dtype(mask) == "boolean":
+        mask = pd.array(mask, "boolean")
+    if getattr(mask, "ndim", 0) != 1 or mask.dtype.kind != "b":
         return None
     if len(mask) != len(labels):
         raise InputError(f"A mask must have one entry for each of the {len(labels):,} vertices, not {len(mask):,}.")
