@@ -83,7 +83,7 @@ def intrinsic_dimension(points: Points) -> float:
 
 def _lengths_among_distinct(points: Points, is_original: np.ndarray, distinct: Points) -> np.ndarray:
     """The lengths from each distinct point to its nearest. A build reads the same search, so few are searched again."""
-    nearest = points.nearest(NEIGHBORS + 1)  # a build looks one further, for ties
+    nearest = points._shared_nearest(NEIGHBORS + 1)  # a build looks one further, for ties
     width = min(NEIGHBORS, len(distinct) - 1)
     lengths = nearest.lengths[is_original, :width]
     has_copy = ~is_original[nearest.rows[is_original, :width]].all(axis=1)

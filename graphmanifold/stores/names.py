@@ -11,6 +11,8 @@ from graphmanifold._core.inputs.tables import Table
 from graphmanifold._search import Points, make_metric
 from graphmanifold._state import Snapshot
 from graphmanifold.builders.base import Builder, check_is_builder
+from graphmanifold.builders.pruned import PrunedKNN
+from graphmanifold.builders.pruned.former import FormerPrunedKNN
 from graphmanifold.builders.registry import BUILT_IN
 from graphmanifold.errors import FormatError, InputError
 from graphmanifold.stores.framing import can_be_stored, dumps
@@ -72,6 +74,8 @@ def _builder(stored: Named | Builder | None, given: Builder | None) -> Builder |
         return None
     if isinstance(stored, Builder):  # the store keeps objects
         return stored if given is None else _builder(describe(stored), given)
+    if type(given) is PrunedKNN and stored.name == FormerPrunedKNN.stored_name and stored.is_builtin:
+        given = FormerPrunedKNN(**given.get_params())  # the call that built the graph, when it meant the first rule
     if given is None:
         given = _built_in(stored)
     elif not _is_like(check_is_builder(given), stored):

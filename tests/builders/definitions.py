@@ -76,22 +76,50 @@ def adaptive(D, k, lambdas):
     return {(i, j) for i, row in enumerate(ranked(D)) for j in row[: sizes[i]]}
 
 
-def pruned(D, k, mutual=True):
-    order, squares = ranked(D), D**2
-    candidates = [(i, j) for i, row in enumerate(order) for j in row[:k]]
-    trusted = [(i, j) for i, row in enumerate(order) for j in row[:5] if i in order[j][:5] or not mutual]
-    seeds, accepted = both_ways(spanning_tree(D)) | set(trusted), nx.empty_graph(len(D))
-    accepted.add_edges_from(seeds)
+def pruned(D, k, mutual=True, is_squared=False):
+    n, order = len(D), ranked(D)
+    if n < 2:
+        return set()
+    k, R = min(k, n - 1), np.sqrt(D) if is_squared else D
+
+    def candidates_of(i):
+        untied = [j for j in order[i][:k] if k == n - 1 or D[i, j] < D[i, order[i][k]]]
+        return untied if len(untied) >= 5 else list(order[i][:k])
+
+    def inverse_dimension(i, others):
+        reach = R[i, order[i][min(k, n - 2)]]
+        return np.mean([-np.log(max(R[i, j] / reach, 0.01)) for j in others if R[i, j] > 0] or [1])
+
+    lists = [candidates_of(i) for i in range(n)]
+    inverses = np.array([inverse_dimension(i, lists[i]) for i in range(n)])
+    radii = np.array([R[i, order[i][min(12, k) - 1]] for i in range(n)])
+    is_thick = [inverses[row].mean() < 1 / 2.25 for row in lists]
+    is_outlier = [is_thick[i] and np.mean(1.15 * radii[lists[i]] < radii[i]) > 0.5 for i in range(n)]
+    close_by = [{*order[i][:5], *(j for j in lists[i] if D[i, j] <= D[i, order[i][:5][-1]])} for i in range(n)]
+    seeds = {(i, j) for i in range(n) for j in close_by[i]}
+    if mutual:
+        seeds = {(i, j) for i, j in seeds if (j, i) in seeds and not is_outlier[i] and not is_outlier[j]}
+    components = nx.utils.UnionFind(range(n))
+    for pair in seeds:
+        components.union(*pair)
+    for i, j in pairs_in_order(D):
+        if components[i] != components[j]:
+            components.union(i, j)
+            seeds |= {(i, j), (j, i)}
+    accepted = nx.Graph(list(seeds))
+    candidates = [(i, j) for i in range(n) for j in lists[i]]
 
     def close():
         while new := [(i, j) for i, j in candidates if j not in accepted[i] and set(accepted[i]) & set(accepted[j])]:
             accepted.add_edges_from(new)
 
     def goes_on(i, j):
-        return any(squares[a, j] >= squares[a, i] + 3 * squares[i, j] for a in order[i][:k] if a in accepted[i])
+        behind, squares = [a for a in lists[i] if a in accepted[i]], D if is_squared else D**2
+        is_on_sheet = not is_thick[i] or inverse_dimension(i, behind) > 1 / 2
+        return is_on_sheet and any(squares[a, j] >= squares[a, i] + 3 * squares[i, j] for a in behind)
 
     close()
-    accepted.add_edges_from([(i, j) for i, j in candidates if goes_on(i, j) and goes_on(j, i)])
+    accepted.add_edges_from([(i, j) for i, j in candidates if j not in accepted[i] and goes_on(i, j) and goes_on(j, i)])
     close()
     return seeds | {(i, j) for i, j in candidates if j in accepted[i]}
 

@@ -5,27 +5,25 @@ from typing import NamedTuple, Self
 import numpy as np
 from sklearn.base import clone
 
-from graphmanifold._algorithms.spanning_tree import spanning_forest
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_flag, check_integer
 from graphmanifold._search import Points
 from graphmanifold.builders.base import Builder, builder_docs, built_in
 from graphmanifold.builders.dimension import MANY_POINTS, intrinsic_dimension
 from graphmanifold.builders.pruned.closure import reachable_from_nearest
-from graphmanifold.builders.pruned.rule import TRUSTED, prune
+from graphmanifold.builders.pruned.rule import STORED_NAME, prune
+from graphmanifold.builders.pruned.surroundings import list_width
 from graphmanifold.builders.pruned.updater import PrunedUpdater
 
-_WIDE_K = 30
-"""The k for curves and surfaces. Pruning removes the short circuits that so many neighbours would bring."""
+_K_BY_DIMENSION = (2.4, 3.2, 8.0), (30, 14, 10)
+"""Some dimensions, and the k for each, with straight lines between them.
 
-_NARROW_K = 12
-"""The k for high dimension, or for many points."""
+On curves and sheets, pruning removes the short circuits that wide patches would bring. Once the data is thick,
+triangles close everywhere and pruning removes little, so k must be small itself.
+"""
 
-_DIMENSIONS = 2.5, 3.5
-"""Between these, k falls from wide to narrow. In thick data triangles close everywhere, so pruning removes little."""
-
-_SIZES = 25_000, MANY_POINTS
-"""Between these numbers of points too: wide patches gain little there, and their matrices outgrow memory."""
+_K_BY_SIZE = (25_000, MANY_POINTS), (30, 12)
+"""The same for the largest k by the number of points. Wide patches gain little on many, and outgrow memory."""
 
 
 class Settings(NamedTuple):
@@ -36,26 +34,28 @@ class Settings(NamedTuple):
 
 
 @built_in(updater=PrunedUpdater)
-class PrunedKNN(Builder, stored_name="PrunedKNN"):
+class PrunedKNN(Builder, stored_name=STORED_NAME):
     """Nearest neighbours that can be reached along the manifold.
 
     This is the default builder. Its graph is always connected, and nearly free of short circuits.
 
-    1. The candidates are each point's k nearest.
-    2. Accept the minimum spanning tree and the edges to the 5 nearest. Acceptance is undirected.
-    3. Accept every candidate whose ends share an accepted neighbour, until nothing changes.
-    4. Accept each candidate that crosses a mere gap: behind both its ends, accepted candidates go straight on for
-       at least its own length. Repeat step 3.
+    1. The candidates are each point's k nearest, less those that tie with the next one.
+    2. Accept the pairs that are among each other's 5 nearest, unless one is an outlier of thick or noisy data.
+    3. Accept the shortest edges that join the components which this leaves.
+    4. Accept every candidate whose ends share an accepted neighbour, until nothing changes.
+    5. On curves and sheets, accept each candidate that crosses a mere gap: behind both its ends, accepted candidates
+       go straight on for at least its own length. Repeat step 4.
 
-    A row holds its accepted candidates, its edges in the tree, and its arcs from step 2.
+    A row holds its accepted candidates, and its arcs from steps 2 and 3.
 
     Parameters
     ----------
     k : int or None, default=None
-        The number of candidates of each point. None takes 30 on curves and sheets. That falls steadily to 12 as the
-        intrinsic dimension rises from 2.5 to 3.5, or the number of points from 25,000 to 100,000.
+        The number of candidates of each point. None takes 30 on curves and sheets, and steadily fewer as the
+        intrinsic dimension rises: 14 at 3.2, and 10 from 8 on. The largest k also falls from 30 at 25,000 points to 12
+        at 100,000.
     mutual : bool or None, default=None
-        Whether step 2 takes only pairs that are among each other's 5 nearest. None means True.
+        With False, step 2 accepts the edges to every point's 5 nearest, whatever the other end. None means True.
 
     See Also
     --------
@@ -89,7 +89,7 @@ class PrunedKNN(Builder, stored_name="PrunedKNN"):
         >>> import numpy as np
         >>> import graphmanifold as gm
         >>> gm.NeighborhoodGraph(np.random.default_rng(0).normal(size=(500, 8)), gm.PrunedKNN()).builder
-        PrunedKNN(k=12, mutual=True)
+        PrunedKNN(k=11, mutual=True)
         """
         if self.k is not None:
             return self
@@ -98,7 +98,7 @@ class PrunedKNN(Builder, stored_name="PrunedKNN"):
 
     @builder_docs
     def build(self, points: Points) -> Arcs:
-        """Find the candidates and the spanning tree, and keep the arcs that the rule accepts.
+        """Find the candidates, and keep the arcs that the rule accepts.
 
         $build
 
@@ -116,8 +116,7 @@ class PrunedKNN(Builder, stored_name="PrunedKNN"):
         k, mutual = self.settings(points)
         if len(points) < 2:
             return Arcs.empty(len(points))
-        nearest = points.nearest(max(k, TRUSTED))
-        return prune(points, nearest, k, mutual, spanning_forest(points, nearest))
+        return prune(points, points._shared_nearest(list_width(k)), k, mutual)
 
     @builder_docs
     def attach(self, points: Points, arcs: Arcs, queries: Points) -> Arcs:
@@ -171,7 +170,6 @@ class PrunedKNN(Builder, stored_name="PrunedKNN"):
 
 def _suitable_k(points: Points) -> int:
     """The smaller of the k that suits the number of points and the k that suits their dimension."""
-    k = np.interp(len(points), _SIZES, (_WIDE_K, _NARROW_K))
-    if k > _NARROW_K:
-        k = min(k, np.interp(intrinsic_dimension(points), _DIMENSIONS, (_WIDE_K, _NARROW_K)))
-    return round(k)
+    for_size = np.interp(len(points), *_K_BY_SIZE)
+    for_dimension = np.interp(intrinsic_dimension(points), *_K_BY_DIMENSION)
+    return round(min(for_size, for_dimension))

@@ -24,19 +24,26 @@ _TARGETS_PER_LINE = 16
 
 
 def close_triangles(
-    offsets: np.ndarray, targets: np.ndarray, accepted: np.ndarray, rows: np.ndarray, tolerance: float = 0
+    offsets: np.ndarray,
+    targets: np.ndarray,
+    accepted: np.ndarray,
+    rows: np.ndarray,
+    tolerance: float = 0,
+    sizes: np.ndarray | None = None,
 ) -> None:
     """Accept i → j when i → a and a → j are accepted, for i in `rows`. `accepted` has a flag for each arc.
 
     It stops when a sweep changes no more than the share `tolerance` of the rows. At 0, the closure is complete.
+    With `sizes`, only the first so many arcs of each row can become accepted.
     """
+    sizes = np.diff(offsets).astype(np.int32) if sizes is None else sizes
     offsets = read_only(offsets)
     targets = read_only(targets)
     last_gain = np.zeros(len(offsets) - 1, np.int32)
     few_enough = tolerance * len(rows)
 
     def work(rows: np.ndarray, is_open: np.ndarray, sweep: int, start: int, stop: int) -> None:
-        _close_rows(offsets, targets, accepted, rows[start:stop], is_open[start:stop], last_gain, sweep)
+        _close_rows(offsets, sizes, targets, accepted, rows[start:stop], is_open[start:stop], last_gain, sweep)
 
     for sweep in range(1, len(targets) + 2):  # each but the last accepts an arc
         is_open = np.zeros(len(rows), bool)
@@ -49,6 +56,7 @@ def close_triangles(
 @kernel(allocates=True)
 def _close_rows(
     offsets: np.ndarray,
+    sizes: np.ndarray,
     targets: np.ndarray,
     accepted: np.ndarray,
     rows: np.ndarray,
@@ -67,20 +75,21 @@ def _close_rows(
     pending = np.zeros(len(last_gain), np.int32)
     widest = 0
     for i in rows:
-        widest = max(widest, offsets[i + 1] - offsets[i])
+        widest = max(widest, sizes[i])
     queue = np.empty(widest + 1, np.int32)
     for number, i in enumerate(rows):
         later_row = rows[min(number + 2 * _PREFETCH_ROWS, len(rows) - 1)]
         later_arc = offsets[rows[min(number + _PREFETCH_ROWS, len(rows) - 1)]]
         prefetch(offsets, later_row)
+        prefetch(sizes, later_row)
         prefetch(last_gain, later_row)
         prefetch(pending, later_row)
         prefetch(targets, later_arc)
         prefetch(targets, later_arc + _TARGETS_PER_LINE)
         prefetch(accepted, later_arc)
 
-        own_targets = targets[offsets[i] : offsets[i + 1]]
-        own_accepted = accepted[offsets[i] : offsets[i + 1]]
+        own_targets = targets[offsets[i] : offsets[i] + sizes[i]]
+        own_accepted = accepted[offsets[i] : offsets[i] + sizes[i]]
         tail = 0
         latest_gain = last_gain[i]
         for place in range(len(own_targets)):  # without a branch: only an accepted arc moves the tail on

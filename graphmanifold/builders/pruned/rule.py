@@ -1,22 +1,26 @@
-"""The steps of `PrunedKNN`'s rule, given the candidates and the minimum spanning tree.
+"""The steps of `PrunedKNN`'s rule, given the neighbour lists.
 
-The *seeds* are the arcs that step 2 accepts: the tree and the trusted arcs. A *doubt* is a candidate that is not
-accepted yet. The rule is defined on undirected edges, but that graph is costly to make. So we first close triangles
-along the arcs alone, which accepts most candidates and none wrongly, and make it only around the remaining doubts.
+The *seeds* are the trusted arcs, and the *bridges*: the shortest edges that join the components of those. A *doubt* is
+a candidate that is not accepted yet. The rule is defined on undirected edges, but that graph is costly to make. So we
+first close triangles along the arcs alone, which accepts most candidates and none wrongly, and make it only around the
+remaining doubts.
 """
 
 import numpy as np
 from scipy import sparse
 
+from graphmanifold._algorithms.components import component_labels
+from graphmanifold._algorithms.spanning_tree import spanning_forest
 from graphmanifold._core import Arcs
 from graphmanifold._core.difference import Edges
 from graphmanifold._runtime.jit import index, kernel
 from graphmanifold._runtime.threads import run_chunks
 from graphmanifold._search import NeighborLists, Points
 from graphmanifold.builders.pruned.closure import close_triangles
+from graphmanifold.builders.pruned.surroundings import Surroundings
 
-TRUSTED = 5
-"""An arc to one of this many nearest needs no further evidence, if it is mutual or need not be."""
+STORED_NAME = "PrunedKNN 2"
+"""The name of this rule in a stored graph. "PrunedKNN" is that of the first rule, which drew other arcs."""
 
 _DIRECTED_TOLERANCE = 0.003
 """The closure along the arcs stops once a sweep changes this share of the rows. It changes only the speed."""
@@ -26,91 +30,110 @@ _ACCEPTED = np.int8(2)
 """The states of an edge in a sparse matrix. Neither is zero, which scipy would drop, and the larger one wins."""
 
 
-def prune(points: Points, nearest: NeighborLists, k: int, mutual: bool, tree: Edges) -> Arcs:
-    """The arcs of the rule. `nearest` holds the k candidates and the `TRUSTED` nearest of each point, or all others."""
-    k = min(k, nearest.rows.shape[1])
+def prune(points: Points, nearest: NeighborLists, k: int, mutual: bool) -> Arcs:
+    """The arcs of the rule. `nearest` holds the `list_width(k)` nearest of each point, or all others."""
     order = points.order
-    candidates = Arcs.from_lists(nearest.rows[:, :k], nearest.lengths[:, :k])
-    accepted, other_seeds = _seeds(nearest, k, mutual, tree, order)
-    close_triangles(candidates.offsets, candidates.targets, accepted, order, _DIRECTED_TOLERANCE)
-    if not accepted.all():
-        _settle_doubts(points, candidates, accepted, other_seeds)
-    if accepted.all() and not len(other_seeds.u):
-        return candidates
-    return candidates.where(accepted, Arcs.from_pairs(len(points), *other_seeds))
+    listed = Arcs.from_lists(*nearest)
+    around = Surroundings(nearest, order, k, points.metric.is_squared)
+    accepted = trusted_entries(nearest, around, mutual, order)
+    flags = accepted.reshape(-1)  # the same memory, with one entry for each listed arc
+    bridges = spanning_forest(points, nearest, component_labels(listed.where(flags)))
+    unlisted = _accept_listed(nearest, bridges, accepted)
+    close_triangles(listed.offsets, listed.targets, flags, order, _DIRECTED_TOLERANCE, around.values.n_candidates)
+    _settle_doubts(points, nearest, around, accepted, unlisted)
+    return listed.where(flags, Arcs.from_pairs(len(points), *unlisted))
 
 
-def _seeds(nearest: NeighborLists, k: int, mutual: bool, tree: Edges, order: np.ndarray) -> tuple[np.ndarray, Edges]:
-    """Step 2. Return whether each candidate is a seed, and the arcs of the seeds that are no candidates.
-
-    The latter are long edges of the tree, and trusted arcs if k is small.
-    """
-    is_seed: np.ndarray = np.zeros(nearest.rows.shape, bool)
-    if mutual:
-        run_chunks(lambda start, stop: _mark_mutual(nearest.rows, order[start:stop], is_seed), len(order), 2**16)
-    else:
-        is_seed[:, :TRUSTED] = True
-
-    u = np.concatenate([tree.u, tree.v])
-    v = np.concatenate([tree.v, tree.u])
-    is_listed = np.zeros(len(u), bool)
-
-    def mark_tree(start: int, stop: int) -> None:
-        _mark_pairs(nearest.rows, u[start:stop], v[start:stop], is_seed, is_listed[start:stop])
-
-    run_chunks(mark_tree, len(u), 2**17)
-
-    beyond_k = np.nonzero(is_seed[:, k:])
-    other_seeds = Edges(
-        np.concatenate([u[~is_listed], beyond_k[0]]).astype(np.int32),
-        np.concatenate([v[~is_listed], nearest.rows[:, k:][beyond_k]]),
-        np.concatenate([np.tile(tree.lengths, 2)[~is_listed], nearest.lengths[:, k:][beyond_k]]),
+def trusted_entries(nearest: NeighborLists, around: Surroundings, mutual: bool, order: np.ndarray) -> np.ndarray:
+    """Whether each entry of the lists is a trusted arc."""
+    values = around.values
+    if not mutual:
+        return np.arange(nearest.rows.shape[1]) < values.n_trusted[:, None]
+    n_offered = np.where(values.is_outlier, np.int32(0), values.n_trusted)
+    is_trusted = np.zeros(nearest.rows.shape, bool)
+    run_chunks(
+        lambda start, stop: _mark_mutual(nearest.rows, n_offered, order[start:stop], is_trusted), len(order), 2**16
     )
-    return np.ascontiguousarray(is_seed[:, :k]).reshape(-1), other_seeds
+    return is_trusted
 
 
-def _settle_doubts(points: Points, candidates: Arcs, accepted: np.ndarray, other_seeds: Edges) -> None:
-    """Steps 3 and 4, which change `accepted`. Every triangle of a doubt has its other edges at that doubt's ends."""
-    n = candidates.n_rows
-    k = len(candidates) // n
-    doubts = np.flatnonzero(~accepted)
-    u = (doubts // k).astype(np.int32)
-    v = candidates.targets[doubts]
+def _accept_listed(nearest: NeighborLists, edges: Edges, accepted: np.ndarray) -> Edges:
+    """Accept those arcs of some edges, in both directions, that the lists hold. Return the other arcs."""
+    u = np.concatenate([edges.u, edges.v])
+    v = np.concatenate([edges.v, edges.u])
+    pairs, ranks = np.nonzero(nearest.rows[u] == v[:, None])
+    accepted[u[pairs], ranks] = True
+    return Edges(*(np.delete(column, pairs) for column in (u, v, np.tile(edges.lengths, 2))))
+
+
+def _settle_doubts(
+    points: Points, nearest: NeighborLists, around: Surroundings, accepted: np.ndarray, unlisted: Edges
+) -> None:
+    """Close the triangles, cross the gaps, and close them again, which changes `accepted`.
+
+    Every triangle of a doubt has its other edges at that doubt's ends.
+    """
+    n, width = accepted.shape
+    is_candidate = around.is_candidate(slice(None), width)
+    flags = accepted.reshape(-1)
+    doubts = np.flatnonzero(is_candidate & ~accepted)
+    if not len(doubts):
+        return
+    u = (doubts // width).astype(np.int32)
+    v = nearest.rows.reshape(-1)[doubts]
     is_end = np.zeros(n, bool)
     is_end[u] = True
     is_end[v] = True
     order = points.order
     ends = order[is_end[order]]
 
-    states = _edge_states(candidates, accepted, other_seeds, np.repeat(is_end, k) | is_end[candidates.targets])
+    is_wanted = (is_end[:, None] | is_end[nearest.rows]) & (is_candidate | accepted)
+    states = _edge_states(Arcs.from_lists(*nearest), flags, unlisted, is_wanted.reshape(-1))
     offsets = states.indptr.astype(np.int64)
     targets = states.indices.astype(np.int32, copy=False)
     edge_accepted = states.data == _ACCEPTED
     places = _places_of(offsets, targets, u, v)
 
     close_triangles(offsets, targets, edge_accepted, ends)
-    accepted[doubts] = edge_accepted[places]
+    flags[doubts] = edge_accepted[places]
 
-    left = np.flatnonzero(~accepted[doubts])
-    lists = NeighborLists(candidates.targets.reshape(n, k), candidates.lengths.reshape(n, k))
-    lengths = candidates.lengths[doubts[left]]
-    crossing = left[crosses_gap(points, lists, accepted.reshape(n, k), u[left], v[left], lengths)]
+    left = np.flatnonzero(~flags[doubts])
+    lengths = nearest.lengths.reshape(-1)[doubts[left]]
+    crossing = left[crosses_gap_in_sheet(points, nearest, around, accepted & is_candidate, u[left], v[left], lengths)]
     if len(crossing):
         edge_accepted[places[crossing]] = True
         edge_accepted[_places_of(offsets, targets, v[crossing], u[crossing])] = True
         close_triangles(offsets, targets, edge_accepted, ends)
-        accepted[doubts] = edge_accepted[places]
+        flags[doubts] = edge_accepted[places]
 
 
-def _edge_states(candidates: Arcs, accepted: np.ndarray, other_seeds: Edges, is_wanted: np.ndarray) -> sparse.csr_array:
-    """The symmetric matrix of some candidates and the other seeds. An edge is accepted if either of its arcs is."""
+def _edge_states(listed: Arcs, accepted: np.ndarray, unlisted: Edges, is_wanted: np.ndarray) -> sparse.csr_array:
+    """The symmetric matrix of some listed arcs and the unlisted seeds. An edge is accepted if either of its arcs is."""
     arc_states = np.where(accepted[is_wanted], _ACCEPTED, _DOUBTED)
-    backward = candidates.where(is_wanted).matrix(arc_states).T.tocsr()
+    backward = listed.where(is_wanted).matrix(arc_states).T.tocsr()
     forward = backward.T.tocsr()  # transposing sorts the rows, so that `maximum` can merge them
     states = forward.maximum(backward)
-    if len(other_seeds.u):
-        states = states.maximum(other_seeds.pattern(candidates.n_rows) * _ACCEPTED)
+    if len(unlisted.u):
+        states = states.maximum(unlisted.pattern(listed.n_rows) * _ACCEPTED)
     return states
+
+
+def crosses_gap_in_sheet(
+    points: Points,
+    nearest: NeighborLists,
+    around: Surroundings,
+    accepted: np.ndarray,
+    u: np.ndarray,
+    v: np.ndarray,
+    lengths: np.ndarray,
+) -> np.ndarray:
+    """As `crosses_gap`, but both ends must lie on a curve or a sheet.
+
+    In thick data something lies behind a point in every direction, so there the space between two folds would pass.
+    """
+    tried = np.flatnonzero(around.is_on_sheet(nearest, accepted, u))
+    tried = tried[around.is_on_sheet(nearest, accepted, v[tried])]
+    return tried[crosses_gap(points, nearest, accepted, u[tried], v[tried], lengths[tried])]
 
 
 def crosses_gap(
@@ -140,27 +163,15 @@ def crosses_gap(
 
 
 @kernel
-def _mark_mutual(nearest: np.ndarray, rows: np.ndarray, is_seed: np.ndarray) -> None:
-    """Mark the arcs of some rows whose ends are among each other's `TRUSTED` nearest. A row writes only its own."""
-    width = min(TRUSTED, nearest.shape[1])
+def _mark_mutual(nearest: np.ndarray, counts: np.ndarray, rows: np.ndarray, is_mutual: np.ndarray) -> None:
+    """Mark the arcs of some rows whose ends are among each other's first `counts`. A row writes only its own."""
     for i in rows:
-        for rank in range(width):
+        for rank in range(counts[i]):
             j = index(nearest[i, rank])
-            is_mutual = False
-            for other_rank in range(width):
-                is_mutual |= nearest[j, other_rank] == i
-            is_seed[i, rank] = is_mutual
-
-
-@kernel
-def _mark_pairs(nearest: np.ndarray, u: np.ndarray, v: np.ndarray, is_seed: np.ndarray, is_listed: np.ndarray) -> None:
-    """Mark each pair in the list of its u, and note whether it is there. Marks are only set, so threads agree."""
-    for pair in range(len(u)):
-        for rank in range(nearest.shape[1]):
-            if nearest[u[pair], rank] == v[pair]:
-                is_seed[u[pair], rank] = True
-                is_listed[pair] = True
-                break
+            is_listed = False
+            for other_rank in range(counts[j]):
+                is_listed |= nearest[j, other_rank] == i
+            is_mutual[i, rank] = is_listed
 
 
 def _places_of(offsets: np.ndarray, targets: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:

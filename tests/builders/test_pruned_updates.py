@@ -1,0 +1,28 @@
+"""`PrunedKNN`'s updater on data large and noisy enough to have outliers, gaps and many bridges."""
+
+import numpy as np
+import pytest
+
+import graphmanifold as gm
+from tests.builders.definitions import SHAPES, shapes
+from tests.streams.probes import counting, updating_batches
+
+
+@pytest.mark.parametrize("k, mutual", [(3, True), (9, False), (12, True), (24, True)])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_change_gives_a_fresh_build(shape, k, mutual):
+    X, random = shapes(220, k)[shape], np.random.default_rng(k)
+    graph = gm.NeighborhoodGraph(X[:150], gm.PrunedKNN(k, mutual))
+    with counting() as counts, updating_batches():
+        for step in range(18):
+            size = random.integers(1, 5)
+            rows = X[150 + random.choice(70, size, replace=False)]
+            ids = random.choice(graph.ids, size, replace=False)
+            if step % 3 == 0:
+                graph.insert(rows)
+            elif step % 3 == 1:
+                graph.delete(ids)
+            else:
+                graph.move(ids, rows)
+            assert graph.frozen().arcs == graph.with_builder(graph.builder).frozen().arcs
+    assert counts["updates"] >= 12
