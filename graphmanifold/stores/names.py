@@ -34,7 +34,9 @@ class Named(NamedTuple):
     def __str__(self) -> str:
         arguments = [f"{name}={value!r}" for name, value in self.params.items()]
         arguments += [f"{name}=..." for name in self.inner]
-        return f"{self.name}({', '.join(arguments)})"
+        is_present_rule = self.is_builtin and self.name == PrunedKNN.stored_name
+        name = PrunedKNN.__name__ if is_present_rule else self.name
+        return f"{name}({', '.join(arguments)})"
 
 
 def to_field(code: Any) -> Any:

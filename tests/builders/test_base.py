@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 import graphmanifold as gm
 from graphmanifold.builders.base import updater_of
+from graphmanifold.builders.pruned.former import FormerPrunedKNN
 from graphmanifold.builders.registry import BUILT_IN
 from graphmanifold.errors import InputError, UnsupportedError
 
@@ -61,8 +62,9 @@ def test_a_stored_name_is_declared_and_not_inherited():
         pass
 
     assert (New.stored_name, Child.stored_name) == ("Old", "Child")
-    names = "AdaptiveK", "Approximate", "Epsilon", "KMST", "KNN", "KVertexConnected", "PrunedKNN"
-    assert {name: getattr(gm, name) for name in names} == BUILT_IN
+    names = "AdaptiveK", "Approximate", "Epsilon", "KMST", "KNN", "KVertexConnected"
+    pruned = {"PrunedKNN": FormerPrunedKNN, "PrunedKNN 2": gm.PrunedKNN}
+    assert {name: getattr(gm, name) for name in names} | pruned == BUILT_IN
 
 
 def test_the_built_in_builders_have_updaters_once_their_parameters_are_settled():

@@ -72,7 +72,7 @@ def test_it_is_the_default_and_chooses_from_the_data():
     roll, digits = gm.datasets.swiss_roll(600, noise=0.3)[0], load_digits().data[:600]
     assert gm.NeighborhoodGraph(roll).builder.get_params() == {"k": 30, "mutual": True}
     assert gm.LaplacianEigenmaps().fit(digits).graph_.builder.get_params() == {"k": 12, "mutual": True}
-    assert gm.NeighborhoodGraph(digits, gm.PrunedKNN(mutual=True)).builder.get_params() == {"k": 12, "mutual": True}
+    assert gm.NeighborhoodGraph(digits, gm.PrunedKNN(mutual=False)).builder.get_params() == {"k": 12, "mutual": False}
 
 
 @pytest.mark.parametrize("d", [1, 2, 4])

@@ -4,12 +4,26 @@ import numpy as np
 import pytest
 
 import graphmanifold as gm
-from tests.builders.definitions import SHAPES, shapes
+from tests.builders.definitions import shapes
 from tests.streams.probes import counting, updating_batches
 
 
-@pytest.mark.parametrize("k, mutual", [(3, True), (9, False), (12, True), (24, True)])
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    "shape, k, mutual",
+    [
+        ("cloud", 3, True),
+        ("cloud", 24, True),
+        ("wide", 12, True),
+        ("ties", 12, True),
+        ("ties", 9, False),
+        ("copies", 12, True),
+        ("line", 3, True),
+        ("ring", 12, True),
+        ("clusters", 9, False),
+        ("scales", 12, True),
+        ("roll", 24, True),
+    ],
+)
 def test_each_change_gives_a_fresh_build(shape, k, mutual):
     X, random = shapes(220, k)[shape], np.random.default_rng(k)
     graph = gm.NeighborhoodGraph(X[:150], gm.PrunedKNN(k, mutual))

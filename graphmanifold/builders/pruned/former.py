@@ -4,10 +4,17 @@ from typing import Any
 
 from graphmanifold._search import Points
 from graphmanifold.builders.base import built_in
+from graphmanifold.builders.dimension import intrinsic_dimension
 from graphmanifold.builders.pruned.builder import PrunedKNN
 
-_FORMER_DEFAULTS = (30, True), (12, True), (12, False)
-"""The values of k and `mutual` that the first rule chose. Given a k, it left a `mutual` of None as it was."""
+_FORMER_DEFAULTS: dict[tuple[int | None, bool | None], tuple[float, float]] = {
+    (30, True): (0, 3.5),
+    (12, False): (2.5, float("inf")),
+}
+"""The k and `mutual` that the first rule chose below and above a dimension of 3, with room for its other estimate.
+
+A file does not say who chose its values. Any others, or these at another dimension, are taken for the user's.
+"""
 
 
 @built_in(updater=None)
@@ -19,6 +26,7 @@ class FormerPrunedKNN(PrunedKNN, stored_name="PrunedKNN"):
 
     def choose(self, points: Points) -> Any:
         """The present builder. What the first rule chose is chosen anew, and what the user gave is kept."""
-        was_chosen = (self.k, self.mutual) in _FORMER_DEFAULTS
-        successor = PrunedKNN() if was_chosen else PrunedKNN(self.k, self.mutual)
-        return successor.choose(points)
+        dimensions = _FORMER_DEFAULTS.get((self.k, self.mutual))
+        if dimensions is not None and dimensions[0] <= intrinsic_dimension(points) < dimensions[1]:
+            return PrunedKNN().choose(points)
+        return PrunedKNN(self.k, self.mutual).choose(points)
