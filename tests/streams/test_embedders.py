@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -12,10 +13,12 @@ from scipy.linalg import orthogonal_procrustes
 from sklearn.base import clone
 
 import graphmanifold as gm
+from graphmanifold.embedding import isomap
+from graphmanifold.embedding.warm_start import displaced_ids
 from graphmanifold.errors import DisconnectedError, InputError
 from tests import reference
 from tests.embedding.samples import OF_EDGES, OF_PATCHES, bent_sheet, tilted
-from tests.streams.probes import assert_fresh, counting
+from tests.streams.probes import assert_fresh, assert_geodesics, counting
 
 METHODS = [*(kind() for kind in OF_EDGES + OF_PATCHES), gm.Isomap(landmarks=30)]
 every_method = pytest.mark.parametrize("method", METHODS, ids=repr)
@@ -27,7 +30,13 @@ def streaming(method, window=None, builder=None):
 
 
 def assert_is_a_fresh_fit(embedder, tolerance=1e-5):
-    fresh = clone(embedder).set_params(builder=None).fit(embedder.graph_)
+    """Landmarks stay while they live, so the fresh fit is given the same ones."""
+
+    def same_landmarks(graph, count, start):
+        return np.searchsorted(graph.ids, embedder.landmarks_)
+
+    with mock.patch.object(isomap, "_choose_landmarks", same_landmarks):
+        fresh = clone(embedder).set_params(builder=None).fit(embedder.graph_)
     turn = orthogonal_procrustes(fresh.embedding_, embedder.embedding_)[0]
     limit = tolerance * np.abs(fresh.embedding_).max()
     np.testing.assert_allclose(embedder.embedding_, fresh.embedding_ @ turn, rtol=0, atol=limit)
@@ -57,6 +66,76 @@ def test_update_follows_a_graph(method):
         limit = 1e-4 * np.abs(fresh.embedding_).max()
         np.testing.assert_allclose(embedder.transform(X[400:]), fresh.transform(X[400:]) @ turn, atol=limit)
         assert np.array_equal(embedder.transform(graph.points[-9:]), embedder.embedding_[-9:])
+
+
+@every_method
+def test_update_and_partial_fit_follow_points_that_move(method):
+    X, elsewhere = bent_sheet(250)[0], bent_sheet(30, seed=1)[0]
+    graph = gm.NeighborhoodGraph(X, gm.KNN(12))
+    embedder = clone(method).fit(graph)
+    for ids, places in ([0, 7], elsewhere[:2]), ([5], X[[5]] + 0.01), ([9], X[[20]]), ([20], elsewhere[[2]]):
+        before = embedder.ids_, embedder.embedding_
+        graph.move(ids, places)
+        assert_is_a_fresh_fit(embedder.update(graph))
+        assert np.array_equal(embedder.transform(places), embedder.embedding_[ids])
+        assert agreement(before, (embedder.ids_, embedder.embedding_)).diagonal().min() > 0.8
+    embedder.partial_fit(elsewhere[[3]]).graph_.move([1], elsewhere[[4]])
+    assert_is_a_fresh_fit(embedder.partial_fit(elsewhere[[5]]))
+
+
+def test_geodesics_are_repaired_after_a_move():
+    X = bent_sheet(250)[0]
+    graph = gm.NeighborhoodGraph(X, gm.KNN(6))
+    with counting() as counts:
+        for row, place in (0, X[0]), (3, X[3] + 0.01), (1, X[100] + 0.01), (2, X[50]):
+            graph.move([row], [place])
+            assert_geodesics(graph)
+            assert_geodesics(graph, [1, 2, 9])
+    assert counts["all pairs repaired"] == counts["sources repaired"] == 3
+
+
+def test_the_neighbor_embedding_takes_a_point_along_that_moves_far():
+    X = bent_sheet(400)[0]
+    graph = gm.NeighborhoodGraph(X, gm.KNN(12))
+    layout = gm.NeighborEmbedding().fit(graph)
+    left, right = X[:, 0].argmin(), X[:, 0].argmax()
+    apart = np.linalg.norm(layout.embedding_[left] - layout.embedding_[right])
+    graph.move([left], X[[right]] + 0.02)
+    graph.move([5], X[[5]] + 1e-3)
+    assert displaced_ids(layout._fitted.snapshot, graph.frozen()).tolist() == [left]
+    layout.update(graph)
+    assert np.linalg.norm(layout.embedding_[left] - layout.embedding_[right]) < apart / 4
+
+
+def test_landmarks_stay_while_they_live():
+    X, truth = gm.datasets.swiss_roll(2600)
+    embedder = gm.Isomap(landmarks=40, builder=gm.PrunedKNN(), window=1200).partial_fit(X[:1200])
+    for batch in np.split(X[1200:], 70):
+        before = embedder.landmarks_
+        embedder.partial_fit(batch)
+        assert len(set(embedder.landmarks_)) == 40
+        assert np.isin(before[before >= embedder.ids_[0]], embedder.landmarks_).all()
+    assert gm.datasets.score(embedder.embedding_, truth[-1200:]) > 0.99
+
+
+def test_a_step_on_landmarks_repairs_its_table_in_place():
+    X = gm.datasets.swiss_roll(620)[0]
+    embedder = gm.Isomap(landmarks=20, builder=gm.KNN(8), window=600).partial_fit(X[:600])
+    values = embedder._fitted.solution.cache["table"].storage.values
+    for x in X[600:]:
+        assert embedder.partial_fit([x])._fitted.solution.cache["table"].storage.values is values
+    assert_is_a_fresh_fit(embedder)
+
+
+def test_landmarks_spread_with_a_stream_that_grows():
+    X, truth = gm.datasets.swiss_roll(1500)
+    order = np.argsort(truth[:, 0])
+    embedder = gm.Isomap(landmarks=30, builder=gm.KMST(4))
+    for rows in np.split(order, 30):
+        embedder.partial_fit(X[rows])
+    fresh = clone(embedder).fit(embedder.graph_)
+    ours, best = (embedder.graph_.geodesics.matrix(each.landmarks_).min(axis=0).max() for each in (embedder, fresh))
+    assert ours < 3 * best and gm.datasets.score(embedder.embedding_, fresh.embedding_) > 0.97
 
 
 @every_method
@@ -216,7 +295,9 @@ def test_novelty_is_its_definition():
     own = np.sort(reference.distances(X))[:, 1:6].mean(axis=1)
     D = reference.distances(queries, X)
     expected = np.sort(D)[:, :5].mean(axis=1) / np.median(own[np.argsort(D)[:, :5]], axis=1)
-    np.testing.assert_allclose(gm.Isomap().fit(np.r_[X, X[:30]]).novelty(queries), expected)
+    with_copies = np.sort(np.c_[D, D[:, :30]])[:, :5].mean(axis=1)  # they count in the lengths, not in the spacing
+    scores = gm.Isomap().fit(np.r_[X, X[:30]]).novelty(queries)
+    np.testing.assert_allclose(scores, expected * with_copies / np.sort(D)[:, :5].mean(axis=1))
     embedder = gm.Isomap(metric="precomputed").fit(reference.distances(X))
     np.testing.assert_allclose(embedder.novelty(D), expected)
 

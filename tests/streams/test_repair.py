@@ -1,5 +1,7 @@
 """Repaired geodesics against scipy's Dijkstra."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,8 +9,10 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import dijkstra
 
 import graphmanifold as gm
-from graphmanifold._algorithms.shortest_paths import AllPairs, FromSources
+from graphmanifold._algorithms.shortest_paths import AllPairs, FromSources, repair_all_pairs
+from graphmanifold._algorithms.shortest_paths.landmarks import renew_landmarks
 from graphmanifold._core import Arcs
+from graphmanifold._runtime.threads import use_threads
 from tests.streams.probes import assert_geodesics, counting
 
 
@@ -88,3 +92,35 @@ def test_a_large_table_is_repaired_after_small_changes_and_computed_afresh_after
             graph.delete(graph.ids[: len(batch)])
             assert_geodesics(graph)
     assert counts["all pairs repaired"] == 2
+
+
+def test_threads_do_not_change_a_bit_of_a_repair_and_it_stays_symmetric():
+    X = gm.datasets.swiss_roll(1200)[0]
+    graph = gm.NeighborhoodGraph(X, gm.KNN(8))
+    before = graph.ids, graph.frozen().arcs.undirected
+    graph.delete(graph.ids[:3])
+    tables = []
+    for threads in 1, 3:
+        table = AllPairs()
+        table.follow(*before)
+        table.values[:] = np.minimum(table.values, table.values.T)
+        with use_threads(threads), counting() as counts, mock.patch.object(repair_all_pairs, "_PAIRS_FOR_THREADS", 0):
+            table.follow(graph.ids, graph.frozen().arcs.undirected)
+        assert counts["all pairs repaired"] == 1
+        tables.append(table.copy())
+    assert np.array_equal(*tables) and np.array_equal(tables[0], tables[0].T)
+    np.testing.assert_allclose(tables[0], dijkstra(graph.lengths()), rtol=1e-12)
+
+
+@given(st.integers(0, 999), st.sampled_from([[0, 0, 1], [1], [1e-3, 1, 1e3]]))
+def test_renewed_landmarks_are_distinct_and_fill_the_widest_gap_first(seed, choices):
+    random = np.random.default_rng(seed)
+    rows = np.arange(1, 30)
+    edges = Arcs.from_edges(30, rows, random.integers(rows), random.choice(choices, 29)).undirected
+    last = random.permutation(30)[: random.integers(2, 30)]
+    last[1:][random.random(len(last) - 1) < 0.3] = -1
+    renewed = renew_landmarks(edges, last)
+    assert len(set(renewed)) == len(last) and renewed.min() >= 0
+    if last.min() < 0:
+        to_nearest = dijkstra(edges, indices=last[last >= 0], min_only=True)
+        assert to_nearest[renewed[last.argmin()]] == pytest.approx(to_nearest.max())
