@@ -1,5 +1,6 @@
 """`Embedder`: from points or a graph to a fit, through the three hooks that a method provides."""
 
+import contextlib
 import copy
 from abc import abstractmethod
 from dataclasses import KW_ONLY, dataclass
@@ -204,6 +205,13 @@ class Embedder(TransformingMixin, SavingMixin):
             fitted = self._embed(graph.frozen(), last=None)
             self._adopt(fitted, graph, owns_graph=graph is not X)
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if self.metric == "precomputed" and self.builder is None:
+            with contextlib.suppress(ValueError):  # a bad parameter is for `fit` to report
+                tags.input_tags.sparse = self.requirements().min_neighbors == 0  # patches need points
+        return tags
 
     def _graph_of(self, X: Any) -> NeighborhoodGraph:
         """Sparse distances are a graph already."""
