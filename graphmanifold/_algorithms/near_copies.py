@@ -2,10 +2,11 @@
 
 Where sites have several readings, the number of points within a radius stops growing once the radius covers a site. On
 a manifold it grows at least as fast as on a curve. That is the correlation dimension of Grassberger and Procaccia
-(1983), and we test on a sample whether it falls below 1 at some radius. The points are then thinned to a greedy ε-net.
+(1983), and we test on a sample whether it dips at some radius. The points are then thinned to a greedy ε-net.
 A few crowded sites among single readings are too rare for a sample, and are found by their short arcs.
 """
 
+import functools
 import weakref
 from typing import NamedTuple
 
@@ -37,14 +38,28 @@ _SINGLES_PER_CROWDED_SITE = 10
 _GROWTH_FACTORS = 2, 4, 16
 """The counts at two radii are compared. Large sites show in a narrow gap, and pairs only in a wide one."""
 _MOST_EVIDENCE = 4.0
-_CHANCE_EVIDENCE = 0.4
-_STANDARD_ERRORS = 3.0
-"""A row's evidence is −log p − 1, clipped. On a random curve its mean is below 1/e and its deviation below 1."""
+"""A row's evidence is −log p − 1, from 0 to this, so that no few rows decide."""
+_STANDARD_ERRORS = 5.0
+_LEAST_EXCESS = 0.25
+"""The mean evidence must exceed chance by so many standard errors, as many radii are tried, and by this much."""
+_MIDDLE_RANKS = 12, 48
+_LEAST_DIMENSIONS = 1.0, 1.3, 1.6
+"""Between those ranks, small sites do not show. The counts are held against the highest of these dimensions that is
+below 0.9 times the one seen there. Small, wide sites can be told from a sheet, but not from a curve."""
+_SMALL_SITE = 6
+"""Larger sites can be told even from a curve."""
+_RANKS_IN_LINE = (0, 1), (2, 6)
+"""Pairs of neighbours, counted from 0, that are never both readings of one other small site."""
+_COSINE_IN_LINE = 0.85
+"""On a sheet, about a third of the angles are this near to straight."""
+_LEAST_FLATNESS = 0.55
+"""The count within a radius over that within twice the radius is 1 at a clear site, and 0.5 on a curve."""
 _MARGIN = 1.6
 """The tolerance over the radius at which the counts level off. It takes in the tail of the noise."""
-_SUSPECT_JUMP = 2.5
+_SUSPECT_JUMP = 0.65
+"""The mean of rank × log(next length / length) is the inverse of the dimension, so it is 0.5 at most but on a curve."""
 _SUSPECT_SHARE = 0.12
-"""On a sheet, rank × log(next length / length) exceeds the jump at one of the short arcs in under 3% of the rows."""
+"""Sites are looked for throughout if this share of the points lies in small groups."""
 
 
 class NearCopies(NamedTuple):
@@ -113,8 +128,8 @@ def _may_be_repeated(points: Points, arcs: Arcs) -> bool:
     if 2 * np.count_nonzero(arcs.sizes >= _SHORT_ARCS) < arcs.n_rows:
         return True  # too few arcs to tell
     lengths = _distances(points, arcs.lengths[arcs.offsets[sample, None] + np.arange(_SHORT_ARCS)])
-    least_jumps = np.exp(_SUSPECT_JUMP / np.arange(1, _SHORT_ARCS))
-    if np.mean(np.any(lengths[:, 1:] > least_jumps * lengths[:, :-1], axis=1)) > _SUSPECT_SHARE:
+    logs = np.log(np.maximum(lengths, np.finfo(float).tiny))
+    if np.max(np.diff(logs).mean(axis=0) * np.arange(1, _SHORT_ARCS)) > _SUSPECT_JUMP:
         return True
     sizes = np.bincount(component_labels(shortest_arcs(arcs, _SHORT_ARCS - 1)))
     small = sizes[sizes <= 2 * _LIST_SIZE]
@@ -125,25 +140,54 @@ def _common_radius(points: Points) -> float:
     """The distance that covers a site, or 0 if the counts of neighbours nowhere level off by more than chance."""
     n = len(points)
     sample = _sample_of(np.arange(n), _SAMPLE)
-    distances = _distances(points, points.nearest_other(sample, min(_LIST_SIZE, n - 1)).lengths)
-    radii, counts = _counts_by_radius(distances)
-    is_cut_off = counts == distances.shape[1]
+    neighbors, lengths = points.nearest_other(sample, min(_LIST_SIZE, n - 1))
+    distances = _distances(points, lengths)
+    radius = _level_radius(distances, n, dimension=1.0, largest_site=_LIST_SIZE)
+    if radius == 0:
+        dimension = _least_dimension(distances)
+        if dimension > 1 and not _is_curve(points, neighbors, distances):
+            radius = _level_radius(distances, n, dimension, _SMALL_SITE)
+    return radius or _rounding_radius(distances, n)
 
-    best_excess = 0.0
-    radius = _rounding_radius(distances, n)
+
+def _level_radius(distances: np.ndarray, n: int, dimension: float, largest_site: int) -> float:
+    """The radius beyond which the counts grow more slowly than in this dimension, or 0. `distances` samples n rows."""
+    n_sampled, list_size = distances.shape
+    radii, counts = _counts_by_radius(distances)
+    best_excess = _LEAST_EXCESS
+    radius = 0.0
     for factor in _GROWTH_FACTORS:
-        evidence = _evidence(counts, _widened(counts, factor), factor) * ~_widened(is_cut_off, factor)
-        n_sites = np.sum((evidence > 0) / (counts + 1), axis=0) * n / len(sample)
-        n_independent = np.minimum(n / (_widened(counts, factor).mean(axis=0) + 1), len(sample))
-        excess = evidence.mean(axis=0) - _CHANCE_EVIDENCE - _STANDARD_ERRORS / np.sqrt(n_independent)
-        excess[n_sites < _FEWEST_SITES] = 0
+        table = _evidence_table(factor**-dimension)
+        outer = _widened(counts, factor)
+        outer[outer == list_size] = 0  # the list is cut off, and tells nothing
+        evidence = table.values[outer, counts]
+        alike = np.maximum((outer + 1) * n_sampled / n, 1)  # sampled rows that see the same neighbours
+        standard_errors = np.sqrt(np.sum(table.variances[outer] * alike, axis=0)) / n_sampled
+        excess = np.mean(evidence - table.means[outer], axis=0)
+        excess[excess < _STANDARD_ERRORS * standard_errors] = 0
         step = int(np.argmax(excess))
-        if excess[step] > best_excess:
+        if excess[step] <= best_excess:
+            continue
+        at_sites = counts[evidence[:, step] > 0, step:]
+        flatness = np.mean(at_sites / _widened(at_sites, 2) * (at_sites < list_size), axis=0)
+        flattest = np.argmax(flatness)
+        sizes = at_sites[:, flattest] + 1
+        are_many = np.sum(1 / sizes) * n / n_sampled >= _FEWEST_SITES
+        if are_many and np.median(sizes) <= largest_site and flatness[flattest] >= _LEAST_FLATNESS:
             best_excess = excess[step]
-            at_sites = counts[evidence[:, step] > 0, step:]
-            flatness = np.mean(at_sites / _widened(at_sites, 2) * (at_sites < distances.shape[1]), axis=0)
-            radius = _MARGIN * radii[step + np.argmax(flatness)]
+            radius = _MARGIN * radii[step + flattest]
     return float(radius)
+
+
+def _is_curve(points: Points, neighbors: np.ndarray, distances: np.ndarray) -> bool:
+    """Whether most rows lie in line with two of their neighbours. A coiled curve fills more dimensions farther out."""
+    for near, far in _RANKS_IN_LINE:
+        a = distances[:, near]
+        b = distances[:, far]
+        between = _distances(points, points.lengths(neighbors[:, near], neighbors[:, far]))
+        if np.mean(np.abs(a**2 + b**2 - between**2) >= _COSINE_IN_LINE * 2 * a * b) > 0.5:
+            return True
+    return False
 
 
 def _rounding_radius(distances: np.ndarray, n: int) -> float:
@@ -173,13 +217,34 @@ def _widened(by_radius: np.ndarray, factor: int) -> np.ndarray:
     return by_radius[:, np.minimum(np.arange(n_radii) + round(3 * np.log2(factor)), n_radii - 1)]
 
 
-def _evidence(inner: np.ndarray, outer: np.ndarray, factor: int) -> np.ndarray:
-    """How unlikely the counts are on a curve, where each point within the outer radius is inner at 1 / `factor`."""
-    evidence = np.zeros(inner.shape)
-    is_high = inner * factor > outer
-    chance = bdtrc(inner[is_high] - 1, outer[is_high], 1 / factor)
-    evidence[is_high] = np.clip(-np.log(np.maximum(chance, 1e-300)) - 1, 0, _MOST_EVIDENCE)
-    return evidence
+def _least_dimension(distances: np.ndarray) -> float:
+    """A dimension that the data surely has, at lengths beyond those of small sites."""
+    near, far = _MIDDLE_RANKS
+    if distances.shape[1] < far or not distances[:, near - 1].all():
+        return 1.0
+    growth = np.median(np.log(distances[:, far - 1] / distances[:, near - 1]))
+    return max((each for each in _LEAST_DIMENSIONS if each * growth < 0.9 * np.log(far / near)), default=1.0)
+
+
+class _Evidence(NamedTuple):
+    """How unlikely the counts within two radii are on a manifold."""
+
+    values: np.ndarray
+    """By the outer count, and then the inner."""
+    means: np.ndarray
+    variances: np.ndarray
+    """Of the values that chance gives, by the outer count."""
+
+
+@functools.cache
+def _evidence_table(share: float) -> _Evidence:
+    """On a manifold, each point within the outer radius is within the inner one with the chance `share`."""
+    outer, inner = np.indices((_LIST_SIZE + 1, _LIST_SIZE + 1))
+    at_least = bdtrc(np.minimum(inner - 1, outer), outer, share)
+    chances = -np.diff(at_least, append=0)
+    values = np.clip(-np.log(np.maximum(at_least, 1e-300)) - 1, 0, _MOST_EVIDENCE) * (inner <= outer)
+    means = np.sum(chances * values, axis=1)
+    return _Evidence(values, means, np.sum(chances * (values - means[:, None]) ** 2, axis=1))
 
 
 # A few crowded sites

@@ -17,8 +17,10 @@ from graphmanifold.embedding.working_graph import WorkingGraph
 _THICK = 0.12
 """A patch's *thickness* is its variance in the first direction beyond the tangent, over that in the last within it.
 Below this the tangents are good, and averaging would only shrink the sheet where it bends."""
-_THIN = 0.08
-"""Averaging stops at this thickness. Data that does not get there is no noisy sheet, and is left as it is."""
+_THIN = 0.04
+"""Averaging stops at this thickness."""
+_THIN_ENOUGH = 0.08
+"""Data that averaging does not bring below this is no noisy sheet, and is left as it is."""
 _LEAST_GAIN = 0.8
 """A round must cut the thickness to this share. In a solid it stays about the same."""
 _REAL_TANGENT = 0.1
@@ -67,15 +69,17 @@ def _average_until_thin(vectors: np.ndarray, arcs: Arcs, d: int) -> tuple[np.nda
 
     means_of_members = _patch_means(arcs, members.ravel())
     averaged = vectors
-    for rounds in range(1, _MOST_ROUNDS + 1):
+    rounds = 0
+    while thickness > _THIN and rounds < _MOST_ROUNDS:
         next_thickness = _thickness((means_of_members @ averaged).reshape(*members.shape, -1), d)
         if next_thickness > _LEAST_GAIN * thickness:
             break
         thickness = next_thickness
         averaged = _patch_means(arcs, np.arange(arcs.n_rows)) @ averaged
-        if thickness < _THIN:
-            return averaged, rounds
-    return vectors, 0
+        rounds += 1
+    if thickness > _THIN_ENOUGH:
+        return vectors, 0
+    return averaged, rounds
 
 
 def _patch_means(arcs: Arcs, rows: np.ndarray) -> sparse.csr_array:

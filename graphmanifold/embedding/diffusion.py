@@ -10,7 +10,7 @@ from graphmanifold._search import Points
 from graphmanifold._views.weights import WeightKernel, check_kernel, scale
 from graphmanifold.embedding.base import Embedder
 from graphmanifold.embedding.docstrings import embedder_docs
-from graphmanifold.embedding.eigenmaps import fit_kernel, laplacian_eigenpairs, weighted_mean
+from graphmanifold.embedding.eigenmaps import laplacian_eigenpairs, weigh_edges, weighted_mean
 from graphmanifold.embedding.solution import Solution
 from graphmanifold.embedding.warm_start import WarmStart
 from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
@@ -73,18 +73,17 @@ class DiffusionMap(Embedder):
 
     alpha: float = 1.0
     time: int = 1
-    kernel: str = "heat"
+    kernel: str | None = None
     width: float | None = None
 
     def requirements(self) -> Requirements:
         check_number("alpha", self.alpha, most=1)
         check_integer("time", self.time, least=0)
-        check_kernel(self.kernel, self.width)
+        check_kernel("heat" if self.kernel is None else self.kernel, self.width)
         return Requirements(set_aside_outliers=True)
 
     def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
-        kernel = fit_kernel(graph, self.kernel, self.width)
-        weights = kernel.of_edges(graph.arcs)
+        kernel, weights = weigh_edges(graph, self.kernel, self.width)
         density_factors = weights.sum(axis=1) ** -float(self.alpha)
         weights = scale(weights, density_factors, density_factors)
 

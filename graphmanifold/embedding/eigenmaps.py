@@ -81,21 +81,21 @@ class LaplacianEigenmaps(Embedder):
     array([ 0.577,  0.289, -0.289, -0.577])
     """
 
-    kernel: str = "heat"
+    kernel: str | None = None
     width: float | None = None
     out_of_sample: str = "differential"
 
     def requirements(self) -> Requirements:
-        check_kernel(self.kernel, self.width)
+        check_kernel("heat" if self.kernel is None else self.kernel, self.width)
         check_choice("out_of_sample", self.out_of_sample, ("differential", "submanifold"))
         if self.out_of_sample == "submanifold":
             return Requirements(min_query_neighbors=self.n_components + 1, set_aside_outliers=True)
         return Requirements(set_aside_outliers=True)
 
     def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
-        kernel = fit_kernel(graph, self.kernel, self.width)
+        kernel, weights = weigh_edges(graph, self.kernel, self.width)
         guess = None if start is None else start.eigenvectors
-        pairs = laplacian_eigenpairs(kernel.of_edges(graph.arcs), self.n_components, guess)
+        pairs = laplacian_eigenpairs(weights, self.n_components, guess)
         return Solution(
             pairs.vectors,
             eigenvalues=pairs.values,
@@ -111,18 +111,26 @@ class LaplacianEigenmaps(Embedder):
         return weighted_mean(weights, solution.coordinates)
 
 
-def fit_kernel(graph: WorkingGraph, name: str, width: float | None) -> WeightKernel:
-    """The kernel of the graph. Warn if a given width is so small that the weights tear it apart."""
+def weigh_edges(graph: WorkingGraph, name: str | None, width: float | None) -> tuple[WeightKernel, sparse.csr_array]:
+    """The kernel that weighs new points, and the weights of the edges. With no name, those that were given go first."""
+    kernel = WeightKernel.fit(graph.arcs, "heat" if name is None else name, width)
     if width is not None:
-        sizes = np.bincount(component_labels(graph.arcs.where(graph.arcs.lengths**2 < -np.log(_TORN_WEIGHT) * width)))
-        if len(sizes) > graph.n_bridges + 1 and sizes.max() < _WHOLE_SHARE * graph.n_rows:
-            usual = WeightKernel.fit(graph.arcs, name, None).width
-            warn(
-                f"width={width:g} tears the graph into {len(sizes):,} parts, which only weights below {_TORN_WEIGHT:g} "
-                f"join, so the axes show those parts. A width is a squared length; None would take {usual:.3g}.",
-                GraphWarning,
-            )
-    return WeightKernel.fit(graph.arcs, name, width)
+        _warn_if_torn(graph, width)
+    given = graph._given_weights() if name is None and width is None else None
+    return kernel, kernel.of_edges(graph.arcs) if given is None else given
+
+
+def _warn_if_torn(graph: WorkingGraph, width: float) -> None:
+    """Warn if a width is so small that the weights tear the graph apart."""
+    is_strong = graph.arcs.lengths**2 < -np.log(_TORN_WEIGHT) * width
+    sizes = np.bincount(component_labels(graph.arcs.where(is_strong)))
+    if len(sizes) > graph.n_bridges + 1 and sizes.max() < _WHOLE_SHARE * graph.n_rows:
+        usual = WeightKernel.fit(graph.arcs, "heat", None).width
+        warn(
+            f"width={width:g} tears the graph into {len(sizes):,} parts, which only weights below {_TORN_WEIGHT:g} "
+            f"join, so the axes show those parts. A width is a squared length; None would take {usual:.3g}.",
+            GraphWarning,
+        )
 
 
 def laplacian_eigenpairs(weights: sparse.csr_array, count: int, guess: np.ndarray | None) -> Eigenpairs:

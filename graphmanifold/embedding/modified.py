@@ -8,12 +8,12 @@ import numpy as np
 from graphmanifold._views.patches import Patches, map_patches
 from graphmanifold._views.reconstruction import DEFAULT_REG, check_reg, patch_weights
 from graphmanifold.embedding.alignment import alignment_docs
-from graphmanifold.embedding.denoising import check_denoising, denoise
+from graphmanifold.embedding.denoising import check_denoising
 from graphmanifold.embedding.docstrings import embedder_docs
 from graphmanifold.embedding.lle import ReconstructionEmbedder
 from graphmanifold.embedding.patch_matrices import BYTES_PER_FACTOR, PatchMatrices
 from graphmanifold.embedding.solution import Solution
-from graphmanifold.embedding.tangent import check_width, principal_axes
+from graphmanifold.embedding.tangent import check_width, principal_axes, solve_denoised
 from graphmanifold.embedding.warm_start import WarmStart
 from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
 
@@ -93,12 +93,13 @@ class ModifiedLLE(ReconstructionEmbedder):
 
     def solve(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
         check_width(graph.require_points(), self.n_components)
-        graph, rounds = denoise(graph, self.n_components, self.denoising)
+        return solve_denoised(partial(self._align, start=start), graph, self.n_components, self.denoising)
+
+    def _align(self, graph: WorkingGraph, start: WarmStart | None) -> Solution:
         ratios = map_patches(self._energy_ratios, graph.require_points(), graph.arcs)
         eta = float(np.median(np.concatenate(ratios)))
         solution = self.align(graph, start, partial(self._patch_matrices, eta=eta))
-        attributes = {**solution.attributes, "denoising_": rounds}
-        return replace(solution, attributes=attributes, state={"reg": float(self.reg)})
+        return replace(solution, state={"reg": float(self.reg)})
 
     def _energy_ratios(self, patches: Patches) -> np.ndarray:
         """The paper's ρ: each patch's energy beyond its first d directions, over that within them."""

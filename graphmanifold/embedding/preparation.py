@@ -35,11 +35,14 @@ def prepare(
     """The working graph, given that of the `last` fit. It needs more distinct points than `n_components`."""
     n_samples = len(snapshot.ids)
     allowed = read_repairs(repairs)
+    if snapshot.weight_property is not None and not requirements.min_neighbors:
+        allowed -= {"near_copies", "outliers"}  # the lengths say less than the weights that were given
     builder = None
     if snapshot.builder is not None and snapshot.points is not None:
         builder = snapshot.builder.choose(snapshot.points)
     rows = np.arange(n_samples)
     graph = WorkingGraph(snapshot.arcs, snapshot.points, builder, rows, snapshot.ids, allowed_repairs=allowed)
+    graph.cache["snapshot"] = snapshot
 
     graph = merge_copies(graph, snapshot, last)
     _check_size(graph.n_rows, n_samples, n_components)

@@ -23,6 +23,10 @@ _RANK_TOLERANCE = 1e-13
 """A squared singular value below this share of the largest is rounding."""
 _EXACT_SHARE = 1e-8
 """Below this share, a vector that comes from the Gram matrix has lost half its digits, and an SVD finds it anew."""
+_GOOD_FIT = 0.97
+"""An unrolled sheet keeps the lengths of its edges better than this. One that has lost an axis gets about 0.9."""
+_MOST_RETRIES = 3
+"""Each doubles the rounds of denoising."""
 _TERMS_PER_CHUNK = 2**16
 _TERMS_PER_ROUND = 2**22
 """The results of one round's chunks are held together, so this bounds their memory."""
@@ -79,11 +83,45 @@ def align_to_scale(
         f"Finding the scale of {d} axes",
         "Use a smaller n_components.",
     )
+
+    def solve(denoised: WorkingGraph) -> Solution:
+        solution = embedder.align(denoised, start, patch_matrices)
+        assert solution.eigenvectors is not None
+        coordinates = true_scale(solution.eigenvectors, denoised.arcs, denoised.require_points())
+        return replace(solution, coordinates=coordinates)
+
+    return solve_denoised(solve, graph, d, denoising)
+
+
+def solve_denoised(
+    solve: Callable[[WorkingGraph], Solution], graph: WorkingGraph, d: int, denoising: int | None
+) -> Solution:
+    """Solve on the denoised graph. If the data asked for denoising, add rounds while the edges lose their lengths."""
     graph, rounds = denoise(graph, d, denoising)
-    solution = embedder.align(graph, start, patch_matrices)
-    assert solution.eigenvectors is not None
-    coordinates = true_scale(solution.eigenvectors, graph.arcs, graph.require_points())
-    return replace(solution, coordinates=coordinates, attributes={**solution.attributes, "denoising_": rounds})
+    best = solve(graph)
+    best_rounds = rounds
+    if denoising is None and rounds:
+        best_fit = _fit_of_lengths(best, graph)
+        for _ in range(_MOST_RETRIES):
+            if best_fit >= _GOOD_FIT:
+                break
+            graph, more = denoise(graph, d, rounds)
+            rounds += more
+            solution = solve(graph)
+            fit = _fit_of_lengths(solution, graph)
+            if fit > best_fit:
+                best = solution
+                best_fit = fit
+                best_rounds = rounds
+    return replace(best, attributes={**best.attributes, "denoising_": best_rounds})
+
+
+def _fit_of_lengths(solution: Solution, graph: WorkingGraph) -> float:
+    """The cosine between the lengths of the edges and those in the embedding, under its best linear map."""
+    coordinates = true_scale(solution.coordinates, graph.arcs, graph.require_points())
+    u, v, lengths = graph.arcs.edges()
+    embedded = np.linalg.norm(coordinates[u] - coordinates[v], axis=1)
+    return float(embedded @ lengths / (np.linalg.norm(embedded) * np.linalg.norm(lengths)))
 
 
 def true_scale(vectors: np.ndarray, arcs: Arcs, points: Points) -> np.ndarray:

@@ -7,8 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold._core import Arcs
+from graphmanifold._core.difference import positions_in
 from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._search import Points
+from graphmanifold._state import Snapshot
+from graphmanifold._views.given_weights import given_weights, weights_after_repairs
 from graphmanifold._views.weights import WeightKernel
 from graphmanifold.builders import Builder
 from graphmanifold.embedding.docstrings import embedder_docs
@@ -96,7 +99,7 @@ class WorkingGraph:
     allowed_repairs : frozenset of str, default=all
         The repairs that the user allows.
     cache : dict, default={}
-        What makes the next update's preparation faster. It is neither pickled nor stored.
+        The user's graph, and what makes the next update's preparation faster. It is neither pickled nor stored.
 
     Examples
     --------
@@ -151,7 +154,7 @@ class WorkingGraph:
         return self.points
 
     @embedder_docs
-    def weights(self, kernel: str = "heat", width: float | None = None) -> sparse.csr_array:
+    def weights(self, kernel: str | None = None, width: float | None = None) -> sparse.csr_array:
         """Return the weights of the edges, as `NeighborhoodGraph.weights` does.
 
         Parameters
@@ -171,4 +174,15 @@ class WorkingGraph:
         >>> gm.embedding.WorkingGraph(arcs, None, None, np.arange(3), np.arange(3)).weights("binary").sum(axis=1)
         array([1., 2., 1.])
         """
-        return WeightKernel.fit(self.arcs, kernel, width).of_edges(self.arcs)
+        given = self._given_weights() if kernel is None and width is None else None
+        if given is not None:
+            return given
+        return WeightKernel.fit(self.arcs, "heat" if kernel is None else kernel, width).of_edges(self.arcs)
+
+    def _given_weights(self) -> sparse.csr_array | None:
+        """The weights that came with the user's graph, at the edges here; or None if none came."""
+        snapshot: Snapshot | None = self.cache.get("snapshot")
+        given = None if snapshot is None else given_weights(snapshot)
+        if snapshot is None or given is None:
+            return None
+        return weights_after_repairs(given, positions_in(self.ids, snapshot.ids), self.arcs)
