@@ -25,12 +25,13 @@ from graphmanifold.embedding.preparation import prepare
 from graphmanifold.embedding.repairs import read_repairs
 from graphmanifold.embedding.saving import SavingMixin
 from graphmanifold.embedding.solution import Solution, check_solution
+from graphmanifold.embedding.sparse_distances import graph_of_distances, selects_stored_entries
 from graphmanifold.embedding.streaming import describe_builder
 from graphmanifold.embedding.transforming import TransformingMixin
 from graphmanifold.embedding.warm_start import WarmStart, displaced_ids
 from graphmanifold.embedding.window import check_window
 from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
-from graphmanifold.errors import GraphWarning, InputError
+from graphmanifold.errors import GraphWarning
 from graphmanifold.graph import NeighborhoodGraph
 
 
@@ -175,7 +176,8 @@ class Embedder(TransformingMixin, SavingMixin):
         ----------
         X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features), or NeighborhoodGraph
             The points, a square matrix of distances if `metric` is "precomputed", or a graph, which is not altered.
-            Sparse distances are taken as a graph of edges alone, with an arc for each stored entry.
+            Sparse distances are taken as a graph of edges alone, with an arc for each stored entry, or, under the
+            builder ``KNN(k)``, for the k shortest of each row.
         y : None, default=None
             Ignored.
 
@@ -208,7 +210,7 @@ class Embedder(TransformingMixin, SavingMixin):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        if self.metric == "precomputed" and self.builder is None:
+        if self.metric == "precomputed" and selects_stored_entries(self.builder):
             with contextlib.suppress(ValueError):  # a bad parameter is for `fit` to report
                 tags.input_tags.sparse = self.requirements().min_neighbors == 0  # patches need points
         return tags
@@ -217,9 +219,7 @@ class Embedder(TransformingMixin, SavingMixin):
         """Sparse distances are a graph already."""
         if self.metric != "precomputed" or not sparse.issparse(X):
             return super()._graph_of(X)
-        if self.builder is not None:
-            raise InputError("Sparse precomputed distances are a graph already, so builder must be None.")
-        return NeighborhoodGraph.from_sparse(X, n_jobs=self.n_jobs)
+        return graph_of_distances(X, self.builder, self.n_jobs)
 
     def _check_parameters(self) -> None:
         check_integer("n_components", self.n_components)

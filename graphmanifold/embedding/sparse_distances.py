@@ -1,4 +1,4 @@
-"""Place new points by a sparse matrix of their distances, as scikit-learn's `KNeighborsTransformer` gives it."""
+"""Fit and place points by a sparse matrix of their distances, as scikit-learn's `KNeighborsTransformer` gives it."""
 
 from typing import Any, cast
 
@@ -6,16 +6,38 @@ import numpy as np
 from scipy import sparse
 
 from graphmanifold._core import Arcs
+from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._core.inputs.tables import listing
 from graphmanifold._search import Points
+from graphmanifold.builders import KNN, Builder
 from graphmanifold.embedding.fitted import Fitted
 from graphmanifold.embedding.solution import check_coordinates
 from graphmanifold.errors import InputError
+from graphmanifold.graph import NeighborhoodGraph
+
+
+def selects_stored_entries(builder: Builder | None) -> bool:
+    """Whether a builder can do without the distances that are not stored."""
+    return builder is None or (type(builder) is KNN and not builder.mutual)
+
+
+def graph_of_distances(X: Any, builder: Builder | None, n_jobs: int | None) -> NeighborhoodGraph:
+    """A graph of edges alone: of all stored entries or, under `KNN`, of the shortest in each row."""
+    if not selects_stored_entries(builder):
+        raise InputError(f"Sparse distances are a graph already, so builder must be None or a KNN, not {builder!r}.")
+    graph = NeighborhoodGraph.from_sparse(X, n_jobs=n_jobs)
+    if not isinstance(builder, KNN):
+        return graph
+    k = check_integer("k", builder.k)
+    arcs = _shortest(graph.frozen().arcs, min(k, len(graph) - 1))
+    return NeighborhoodGraph.from_sparse(arcs.matrix(arcs.lengths), n_jobs=n_jobs)
 
 
 def place_by_distances(fitted: Fitted, X: Any) -> np.ndarray:
     """The coordinates that the user sees. The fit has edges alone, so its working graph has the user's rows."""
     arcs = _read_arcs(X, fitted.graph.n_rows)
+    if isinstance(fitted.method.builder, KNN):
+        arcs = _shortest(arcs, int(fitted.graph.arcs.sizes.max()))
     shortest = arcs.offsets[:-1]
     placed = fitted.solution.coordinates[arcs.targets[shortest]]
     new = np.flatnonzero(arcs.lengths[shortest] > 0)
@@ -24,6 +46,14 @@ def place_by_distances(fitted: Fitted, X: Any) -> np.ndarray:
         check_coordinates(coordinates, len(new), placed.shape[1], f"{type(fitted.method).__name__}.place")
         placed[new] = coordinates
     return fitted._rotate(placed)
+
+
+def _shortest(arcs: Arcs, k: int) -> Arcs:
+    """The k shortest arcs of each row."""
+    short_rows = np.flatnonzero(arcs.sizes < k)
+    if len(short_rows):
+        raise InputError(f"X stores fewer than {k} neighbours in {listing('row', short_rows)}. Lower the builder's k.")
+    return arcs.where(arcs.ranks < k)
 
 
 def _read_arcs(X: Any, n_fitted: int) -> Arcs:

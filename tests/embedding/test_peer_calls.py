@@ -103,5 +103,12 @@ def test_sparse_distances_that_cannot_be_placed():
     ]:
         with pytest.raises(InputError, match=message):
             embedder.transform(queries)
-    with pytest.raises(InputError, match="builder must be None"):
-        embedder.set_params(builder=gm.KNN(3)).fit(distances)
+    for builder, message in (gm.KMST(3), "None or a KNN"), (gm.KNN(9), "fewer than 9 neighbours"):
+        with pytest.raises(InputError, match=message):
+            embedder.set_params(builder=builder).fit(distances)
+
+
+@pytest.mark.parametrize("stored", [8, 20])
+def test_knn_chooses_among_sparse_distances_as_scikit_learn_does(stored):
+    ours = make_pipeline(KNeighborsTransformer(n_neighbors=stored), gm.Isomap(builder=gm.KNN(8), metric="precomputed"))
+    assert_same_axes(ours.fit(X).transform(NEW), manifold.Isomap(n_neighbors=8).fit(X).transform(NEW))
