@@ -130,3 +130,37 @@ def test_two_arcs_keep_the_shorter_length_and_an_anndata_is_no_table(sc):
         with pytest.raises(InputError, match="from_anndata"):
             gm.Isomap().fit(given)
     assert len(Graph(adata[:2].X, gm.KNN(1))) == 2
+
+
+@pytest.mark.heavy
+def test_a_graph_is_built_from_cells_and_goes_beside_scanpys_own(sc, tmp_path):
+    adata = sc.AnnData(CELLS.copy(), pd.DataFrame({"kind": pd.Categorical(CLASSES)}, [f"c{row}" for row in range(240)]))
+    sc.pp.pca(adata, n_comps=10)
+    graph = Graph.from_anndata(adata, use_rep="X_pca", builder=gm.KMST(4), properties={"depth": np.arange(240)})
+    assert_same_edges(graph, Graph(adata.obsm["X_pca"], gm.KMST(4)))
+    assert graph.labels.tolist() == adata.obs_names.tolist() and list(graph.properties) == ["kind", "depth"]
+    assert np.array_equal(Graph.from_anndata(adata, builder=gm.KNN(3)).points, adata.obsm["X_pca"])
+    assert np.array_equal(Graph.from_anndata(adata, use_rep="X").points, CELLS)
+
+    sc.pp.neighbors(adata, n_neighbors=5, transformer="sklearn")
+    theirs = adata.copy()
+    graph.to_anndata(adata, key_added="gm")
+    assert adata.uns["neighbors"] == theirs.uns["neighbors"]
+    assert not any((adata.obsp[name] != matrix).nnz for name, matrix in theirs.obsp.items())
+    adata.uns["iroot"] = 0
+    sc.tl.leiden(adata, resolution=0.1, flavor="igraph", n_iterations=2, neighbors_key="gm")
+    sc.tl.diffmap(adata, neighbors_key="gm")
+    sc.tl.dpt(adata, neighbors_key="gm")
+    sc.tl.umap(adata, neighbors_key="gm")
+    assert adjusted_rand_score(CLASSES, adata.obs["leiden"]) == 1
+    times = adata.obs.groupby("kind", observed=True)["dpt_pseudotime"]
+    assert times.max()[0] < times.min()[[1, 2]].min()
+    u, v, _ = Graph(adata.obsm["X_umap"], gm.KNN(1)).edges()
+    assert np.array_equal(CLASSES[u], CLASSES[v])
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    assert_same_edges(Graph.from_anndata(sc.read_h5ad(tmp_path / "cells.h5ad"), key="gm"), graph)
+
+    with pytest.raises(InputError, match="other than neighbours"):
+        graph.to_anndata(adata, key_added="pca")
+    with pytest.raises(InputError, match=r"'X_pca'.* and not 'X_scvi'"):
+        Graph.from_anndata(adata, use_rep="X_scvi")

@@ -164,9 +164,7 @@ def interrupt_at(moment, call):
     lines = itertools.count(1)
 
     def trace(frame, event, argument):
-        if not frame.f_code.co_filename.endswith(
-            ("history.py", "log.py", "store.py", "memory.py", "shared.py")
-        ):
+        if not frame.f_code.co_filename.endswith(("history.py", "log.py", "store.py", "memory.py", "shared.py")):
             return None
         is_with = linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip().startswith("with ")
         if event == "line" and not is_with and next(lines) == moment:  # Python takes no signal just before __exit__

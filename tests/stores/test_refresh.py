@@ -168,7 +168,7 @@ def test_a_change_a_refresh_and_their_queries_make_no_pass_over_the_graph(path, 
         (new,) = writer.insert(X[301:302], {"p": [1]})
         writer.move([new, 9], X[302:304])
         writer.set_properties({"p": -1}, [new, 9])
-        writer.set_edge_properties({"toll": -2}, [new], writer.neighbors(new)[:1])
+        writer.set_edge_properties({"toll": -2}, [new], np.setdiff1d(writer.neighbors(new), [5, 9])[:1])
         writer.delete(5)
         reader.refresh()
         for graph in reader, writer:

@@ -69,7 +69,7 @@ class SharedDatabase(LogStore):
             answer = run_query(self._engine, cypher, parameters)
             if self._token() == seen:
                 return answer
-        names = {token[0].strip("`").lower() for token in tokens(cypher)}
+        names = {token[0].removeprefix(":").strip().strip("`").lower() for token in tokens(cypher)}
         theirs = sorted(names & self._table_names() - {"point", "neighbor"})
         if theirs:  # the reader's own copy lacks them
             raise StoreError(
@@ -156,7 +156,7 @@ class SharedDatabase(LogStore):
         """A database in memory never frees a deleted row, so there a compaction saves no space, only time to open."""
         if self._engine.is_in_memory:
             return log_size > max(_LOG_PER_SNAPSHOT_IN_MEMORY * snapshot_size, LEAST_LOG)
-        return log_weight > max(snapshot_size, LEAST_LOG)
+        return super()._is_due_for_compaction(log_weight, log_size, snapshot_size)
 
     def _check_is_usable(self) -> None:
         self._engine.check_process()
