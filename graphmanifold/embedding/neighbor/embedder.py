@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import check_random_state
 
 from graphmanifold._core import Arcs
@@ -21,8 +20,9 @@ from graphmanifold.embedding.docstrings import embedder_docs
 from graphmanifold.embedding.neighbor.descent import descend
 from graphmanifold.embedding.neighbor.placing import resting_places
 from graphmanifold.embedding.neighbor.schedule import Balance
-from graphmanifold.embedding.neighbor.start import fresh_positions
+from graphmanifold.embedding.neighbor.start import choose_init, fresh_positions
 from graphmanifold.embedding.neighbor.updating import continue_layout, follow_memberships
+from graphmanifold.embedding.rewiring import top_up
 from graphmanifold.embedding.solution import Solution
 from graphmanifold.embedding.warm_start import WarmStart
 from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
@@ -49,15 +49,17 @@ class NeighborEmbedding(Embedder):
         spread each cluster out and keep more of each point's nearest neighbours.
     n_epochs : int, default=150
         The number of steps of a fresh fit. The time is proportional to it.
-    init : {"pca", "geodesic"}, default="pca"
+    init : {"auto", "pca", "geodesic"}, default="auto"
         The start, which decides the global shape: the principal axes of the points, or a scaling of the graph's
-        geodesics, which unrolls a curled sheet. Geodesics are used anyway unless the points are dense vectors under a
-        Euclidean or cosine metric.
+        geodesics, which unrolls a curled sheet. "auto" takes geodesics for a connected curve or sheet. They are used
+        in any case unless the points are dense vectors under a Euclidean or cosine metric.
     random_state : int, RandomState or None, default=0
         The seed. An integer gives the same result at every run, on any number of threads.
 
     Attributes
     ----------
+    init_ : str
+        The start of the last fresh layout: "pca" or "geodesic".
     n_moved_ : int
         The number of distinct points that the last fit or update laid out. The others kept their coordinates.
     $attributes
@@ -98,13 +100,13 @@ class NeighborEmbedding(Embedder):
 
     repulsion: float = 0.4
     n_epochs: int = 150
-    init: str = "pca"
+    init: str = "auto"
     random_state: Any = 0
 
     def requirements(self) -> Requirements:
         check_number("repulsion", self.repulsion, most=1)
         check_integer("n_epochs", self.n_epochs)
-        check_choice("init", self.init, ("pca", "geodesic"))
+        check_choice("init", self.init, ("auto", "pca", "geodesic"))
         if not (self.random_state is None or isinstance(self.random_state, np.random.RandomState)):
             check_integer("random_state", self.random_state, least=0)
         return Requirements(connected=False)
@@ -115,21 +117,29 @@ class NeighborEmbedding(Embedder):
             f"A layout of {graph.n_rows:,} points in {self.n_components:,} dimensions",
             "Use a smaller n_components.",
         )
+        arcs = _without_isolated_rows(graph)
         if start is not None and self._can_continue(start):
-            return self._continue(graph, start)
+            return self._continue(arcs, start)
 
         random = self._generator()
-        memberships = fuzzy_memberships(graph.arcs).astype(np.float32)
-        weights = fuzzy_union(graph.arcs.matrix(memberships))
-        positions = fresh_positions(graph, self.n_components, self.init, random)
-        schedule = self._balance(graph, memberships).from_scratch(self.n_epochs)
-        is_moving = np.ones(graph.n_rows, bool)
-        positions = descend(weights, positions, is_moving, schedule, random)
-        return self._solution(positions - positions.mean(axis=0), memberships, is_moving, is_continued=False)
+        memberships = fuzzy_memberships(arcs).astype(np.float32)
+        init = choose_init(graph, self.n_components, self.init)
+        positions = descend(
+            fuzzy_union(arcs.matrix(memberships)),
+            fresh_positions(graph, self.n_components, init, random),
+            np.ones(graph.n_rows, bool),
+            self._balance(arcs, memberships).from_scratch(self.n_epochs),
+            random,
+        )
+        return Solution(
+            positions - positions.mean(axis=0),
+            attributes={"init_": init, "n_moved_": graph.n_rows},
+            state={"memberships": memberships, "repulsion": float(self.repulsion)},
+            cache={"arcs": arcs},
+        )
 
     def place(self, graph: WorkingGraph, solution: Solution, queries: Points | None, arcs: Arcs) -> np.ndarray:
-        weights: sparse.csr_array = arcs.matrix(fuzzy_memberships(arcs), graph.n_rows)
-        return resting_places(weights, solution.coordinates)
+        return resting_places(arcs.matrix(fuzzy_memberships(arcs), graph.n_rows), solution.coordinates)
 
     def _can_continue(self, start: WarmStart) -> bool:
         """Whether the last layout has the same forces and axes, and holds at least half of the present points."""
@@ -137,32 +147,35 @@ class NeighborEmbedding(Embedder):
         is_alike = last.coordinates.shape[1] == self.n_components and last.state.get("repulsion") == self.repulsion
         return is_alike and 2 * np.count_nonzero(start.last_rows >= 0) >= start.graph.n_rows
 
-    def _continue(self, graph: WorkingGraph, start: WarmStart) -> Solution:
-        memberships, is_changed = follow_memberships(start)
+    def _continue(self, arcs: Arcs, start: WarmStart) -> Solution:
+        last = start.last_solution
+        last_arcs = last.cache["arcs"] if "arcs" in last.cache else _without_isolated_rows(start.last_graph)
+        memberships, is_changed = follow_memberships(arcs, last_arcs, start.last_rows, last.state["memberships"])
         positions = continue_layout(
-            graph.arcs.matrix(memberships),
-            start.last_solution.coordinates[start.last_rows],
+            arcs.matrix(memberships),
+            last.coordinates.take(start.last_rows, axis=0),
             start.last_rows < 0,
             is_changed,
-            self._balance(graph, memberships),
+            self._balance(arcs, memberships),
             self._generator(),
         )
-        return self._solution(positions, memberships, is_changed, is_continued=True)
+        return Solution(
+            positions,
+            is_continued=True,
+            attributes=last.attributes | {"n_moved_": int(is_changed.sum())},
+            state=last.state | {"memberships": memberships},
+            cache={"arcs": arcs},
+        )
 
-    def _balance(self, graph: WorkingGraph, memberships: np.ndarray) -> Balance:
-        return Balance.of(float(self.repulsion), graph.n_rows, float(memberships.sum()) / graph.n_rows)
+    def _balance(self, arcs: Arcs, memberships: np.ndarray) -> Balance:
+        return Balance.of(float(self.repulsion), arcs.n_rows, float(memberships.sum()) / arcs.n_rows)
 
     def _generator(self) -> np.random.Generator:
         if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
             return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         return np.random.default_rng(self.random_state)
 
-    def _solution(
-        self, positions: np.ndarray, memberships: np.ndarray, has_moved: np.ndarray, is_continued: bool
-    ) -> Solution:
-        return Solution(
-            positions,
-            is_continued=is_continued,
-            attributes={"n_moved_": int(has_moved.sum())},
-            state={"memberships": memberships, "repulsion": float(self.repulsion)},
-        )
+
+def _without_isolated_rows(graph: WorkingGraph) -> Arcs:
+    """A point with no arc gains one to its nearest, or it would only fill the space between the clusters."""
+    return graph.arcs if graph.points is None else top_up(graph.points, graph.arcs, 1)

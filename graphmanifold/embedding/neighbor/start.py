@@ -9,7 +9,9 @@ import numpy as np
 
 from graphmanifold._algorithms.components import component_labels
 from graphmanifold._algorithms.shortest_paths import shortest_paths
+from graphmanifold._core import Arcs
 from graphmanifold._runtime.threads import run_chunks, use_threads
+from graphmanifold._search import Points
 from graphmanifold.embedding.working_graph import WorkingGraph
 
 _SPREAD = 8.0
@@ -20,7 +22,10 @@ _COMPONENT_SCATTER = 3.0
 """Geodesics say nothing of where components lie, so each is shifted at random by about this much."""
 _FARTHEST = 5.0
 """A start beyond this many times the 90th percentile of the radius is an outlier's, and is drawn in."""
+_THIN_DIMENSION = 2.5
+"""Below this intrinsic dimension, the points lie on a curve or a sheet."""
 _SAMPLE_SIZE = 1000
+"""So many rows give the principal axes and the dimension well enough for a start."""
 _ROWS_FOR_MEDIAN = 32
 _SPARE_AXES = 8
 _POWER_STEPS = 2
@@ -28,11 +33,31 @@ _N_PIVOTS = 32
 _ENTRIES_PER_TASK = 2**18
 
 
+def choose_init(graph: WorkingGraph, n_axes: int, init: str) -> str:
+    """Either "pca" or "geodesic". A projection would fold a curled sheet onto itself, and the forces would tear it."""
+    points = graph.points
+    if points is None or points.vectors is None:
+        return "geodesic"
+    if init != "auto":
+        return init
+    may_be_curled = points.vectors.shape[1] > n_axes and _is_thin(points, graph.arcs)
+    return "geodesic" if may_be_curled and not component_labels(graph.arcs).any() else "pca"
+
+
+def _is_thin(points: Points, arcs: Arcs) -> bool:
+    """Whether some rows' lengths grow as on a curve or a sheet, by the estimate of Levina and Bickel (2004)."""
+    sample = arcs.take(np.arange(0, arcs.n_rows, arcs.n_rows // _SAMPLE_SIZE + 1))
+    squares = points.squares(sample.lengths)
+    longest = squares[sample.offsets[1:][sample.sources] - 1]
+    is_counted = (squares > 0) & (squares < longest)
+    log_ratios = np.log(longest[is_counted] / squares[is_counted]) / 2
+    return len(log_ratios) < _THIN_DIMENSION * float(log_ratios.sum())
+
+
 def fresh_positions(graph: WorkingGraph, n_axes: int, init: str, random: np.random.Generator) -> np.ndarray:
-    """A start for every row, by the method `init`. Geodesics serve wherever the points are no Euclidean vectors."""
-    vectors = None if graph.points is None or init == "geodesic" else graph.points.vectors
-    if vectors is not None:
-        positions = _principal_coordinates(vectors, n_axes, random)
+    """A start for every row, by the method that `choose_init` gave."""
+    if init == "pca":
+        positions = _principal_coordinates(np.asarray(graph.require_points().vectors), n_axes, random)
     else:
         positions = _principal_coordinates(_pivot_features(graph, n_axes, random), n_axes, random)
         components = component_labels(graph.arcs)

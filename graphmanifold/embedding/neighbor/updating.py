@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
+from graphmanifold._core import Arcs
 from graphmanifold._core.csr import CSR
 from graphmanifold._runtime.jit import index, kernel
 from graphmanifold._views.fuzzy import fuzzy_memberships, fuzzy_union
@@ -16,7 +17,6 @@ from graphmanifold.embedding.neighbor.descent import descend
 from graphmanifold.embedding.neighbor.placing import resting_places
 from graphmanifold.embedding.neighbor.schedule import Balance
 from graphmanifold.embedding.neighbor.start import jitter
-from graphmanifold.embedding.warm_start import WarmStart
 
 _FREE_STEPS = {"n_epochs": 24, "rate_share": 2.0, "epochs_per_tree": 12}
 """Long steps, so that the first points of a new class can leave the classes among which they came to rest."""
@@ -30,13 +30,16 @@ _SAMPLE_SIZE = 1024
 """So many points stand for the picture, in the search for a free place."""
 
 
-def follow_memberships(start: WarmStart) -> tuple[np.ndarray, np.ndarray]:
+def follow_memberships(
+    arcs: Arcs, last_arcs: Arcs, last_rows: np.ndarray, last_memberships: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The membership of each arc, and whether each row is new or has other arcs. Only those rows are weighed anew."""
-    arcs = start.graph.arcs
-    last = np.array(start.last_solution.state["memberships"], np.float32)
+    if np.shape(last_memberships) != (len(last_arcs),):  # as after reading a damaged file
+        return fuzzy_memberships(arcs).astype(np.float32), np.ones(arcs.n_rows, bool)
+    last = np.require(last_memberships, np.float32, ["C", "W"])
     memberships = np.empty(len(arcs), np.float32)
     is_changed = np.empty(arcs.n_rows, bool)
-    _copy_unchanged_rows(arcs._csr, start.last_graph.arcs._csr, start.last_rows, last, memberships, is_changed)
+    _copy_unchanged_rows(arcs._csr, last_arcs._csr, last_rows, last, memberships, is_changed)
     changed = arcs.take(np.flatnonzero(is_changed))
     memberships[np.repeat(is_changed, arcs.sizes)] = fuzzy_memberships(changed)
     return memberships, is_changed
