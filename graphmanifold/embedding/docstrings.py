@@ -26,9 +26,10 @@ embedder_docs = shared_docs(
         The number of threads. None uses all cores, within threadpoolctl's limit. It does not change the result.
     """,
     kernel="""
-    kernel : {"heat", "local", "binary", "fuzzy"}, default="heat"
+    kernel : {"heat", "local", "binary", "fuzzy"}, default=None
         The weight of an edge: exp(−length² / width); exp(−length² / σᵢσⱼ), where σ is the root mean square of the
-        lengths at a vertex; 1; or UMAP's weight, as in `NeighborhoodGraph.weights`.
+        lengths at a vertex; 1; or UMAP's weight, as in `NeighborhoodGraph.weights`. None takes the weights that came
+        with the graph, and else "heat".
     width : float, default=None
         The width of the heat kernel. None takes the mean squared length of the arcs, without the very long ones.
     """,

@@ -109,9 +109,9 @@ class TransformingMixin(_WrappedMethods, auto_wrap_output_keys=None):  # type: i
         Returns
         -------
         ndarray of shape (n_queries,)
-            The mean length to the point's 5 nearest fitted points, over the median of the same for those, in which
-            copies count once. On the manifold it is about 1, and above 2.5 for fewer than 1% of a surface's points and
-            3% of a curve's.
+            The mean length to the point's 5 nearest fitted points, repeated readings included, over the median of
+            the same among the distinct ones. On the manifold it is about 1, and above 2.5 for fewer than 1% of a
+            surface's points and 3% of a curve's.
 
         Raises
         ------

@@ -105,14 +105,19 @@ COMMON = {
     "metric_params": [3, {"p": 3}],
     "on_disconnected": ["ignore", None],
     "n_jobs": [0, 1.5],
+    "repairs": ["outliers", ("all",), None],
 }
 OWN = {
     "landmarks": [0, 2, 0.5, "all"],
-    "kernel": ["rbf", None],
+    "kernel": ["rbf", 3],
     "width": [0, -1, np.nan, np.inf, "auto"],
     "out_of_sample": ["nystrom"],
     "alpha": [-0.1, 1.1, np.nan],
     "time": [-1, 0.5],
+    "denoising": [-1, 0.5],
+    "max_neighbors": [0, 1.5],
+    "smoothing": [-1, np.nan],
+    "stiffness": [-1, 2],
     "reg": [0, -1, np.nan, "1"],
 }
 

@@ -1,6 +1,7 @@
 """A saved embedder goes on as the one that was never saved."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -209,3 +210,15 @@ def test_a_record_that_does_not_fit_is_refused(spoil, message, path):
     save_with_attachment(snapshot, record, path, overwrite=True)
     with pytest.raises(FormatError, match=message):
         gm.Embedder.open(path)
+
+
+def test_a_file_of_format_2_keeps_opening():
+    """It holds ``Isomap(1, builder=KNN(2), landmarks=4, window=12)`` of the points 0, …, 9, 9 on a line, as floats."""
+    embedder = gm.Embedder.open(Path(__file__).with_name("embedder2.db"))
+    assert repr(embedder) == repr(gm.Isomap(1, builder=gm.KNN(2), landmarks=4, window=12))
+    assert embedder.landmarks_.tolist() == [0, 2, 4, 9] and embedder.repairs_ == {"copies": 1}
+    np.testing.assert_allclose(embedder.embedding_.ravel(), np.r_[0:10, 9] - 3.75, atol=1e-9)
+    np.testing.assert_allclose(embedder.transform([[6.5]]), [[2.75]])
+    embedder.partial_fit([[10.0], [11.0]])
+    assert embedder.ids_.tolist() == list(range(1, 13))
+    np.testing.assert_allclose(np.diff(embedder.embedding_.ravel()), [1] * 8 + [0, 1, 1], atol=1e-9)
