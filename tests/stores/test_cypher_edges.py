@@ -61,8 +61,10 @@ def test_any_changes_are_shown(make_store, seed=0):
         assert_edges_shown(graph)
 
 
+@pytest.mark.parametrize("arcs_per_statement", [0, 10_000], ids=["one by one", "in bulk"])
 @pytest.mark.parametrize("make_store", STORES.values(), ids=STORES)
-def test_edges_take_every_type_and_any_name(make_store):
+def test_edges_take_every_type_and_any_name(make_store, arcs_per_statement, monkeypatch):
+    monkeypatch.setattr("graphmanifold.stores.cypher.arcs._ARCS_PER_STATEMENT", arcs_per_statement)
     days = pd.to_datetime(["2020-01-01 12:00", None, "1960-06-01 01:00"])
     values = {"length": [2**60 + 1, 0, 1], "From": [True, False, True], "to": days, "_id": days - days[0]}
     values |= {"a`b": days.tz_localize("Asia/Tokyo"), "id": ["'", None, "}) DELETE r //"]}

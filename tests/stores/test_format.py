@@ -8,6 +8,7 @@ import uuid
 from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ import graphmanifold as gm
 from graphmanifold.errors import FormatError, InputError
 from graphmanifold.stores import names
 from tests.stores.probes import HAS_LADYBUG, X, assert_same, assert_shown, connect, listed, read, small
+from tests.stores.test_contract import then_raising
 
 Graph = gm.NeighborhoodGraph
 DAYS = pd.date_range("2021-03-27", periods=3)
@@ -314,10 +316,17 @@ def test_a_ladybug_database_of_version_1_opens_and_takes_changes():
         for number, revision, data in db.execute("SELECT * FROM pieces"):
             statement = "CREATE (:GraphPiece {number: $n, revision: $r, format: 1, data: $d})"
             connection.execute(statement, {"n": number, "r": revision, "d": data})
-    with Graph.open(gm.LadybugStore(connection)) as graph:
+    reader = read(gm.LadybugStore(connection))
+    with Graph.open(store := gm.LadybugStore(connection)) as graph:
+        failing = then_raising(store._database._put, KeyboardInterrupt)
+        with mock.patch.object(store._database, "_put", failing), pytest.raises(KeyboardInterrupt):
+            graph.delete(0)
+        assert_is_the_history(read(gm.LadybugStore(connection)))
         assert_is_the_history(graph)
         graph.insert([[1, 1]])
         graph.delete(0)
+        reader.refresh()
+        assert_same(reader, graph)
         assert_shown(graph)
     assert_same(read(gm.LadybugStore(connection)), graph)
     connection.execute("MATCH (p:GraphPiece) WHERE p.number = 6 DELETE p")

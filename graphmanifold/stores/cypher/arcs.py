@@ -18,6 +18,8 @@ from graphmanifold.stores.cypher.engine import Engine
 from graphmanifold.stores.cypher.schema import Column, edge_columns_of, keeps_type, needs_rewrite
 from graphmanifold.stores.cypher.syntax import quoted
 
+_ARCS_PER_STATEMENT = 10_000
+"""Roughly so many arcs are scanned in the time that it takes to plan and run one statement."""
 _PAIR = np.dtype([("u", np.int64), ("v", np.int64)])
 """Pairs as single values, which numpy can search."""
 
@@ -27,11 +29,13 @@ class ArcTable:
 
     def __init__(self, engine: Engine, snapshot: Snapshot) -> None:
         self._engine = engine
+        self._n_arcs = len(snapshot.arcs)  # as of the last snapshot that was seen
         self.columns = edge_columns_of(snapshot)
         self.values: _Values | None = _Values(snapshot.edge_properties)  # None once a failed commit has been at them
 
     def create(self, snapshot: Snapshot) -> None:
         """Make the table, and load all arcs."""
+        self._n_arcs = len(snapshot.arcs)
         self.columns = edge_columns_of(snapshot)
         self.values = _Values(snapshot.edge_properties)
         schema = "".join(f", {quoted(column.name)} {declared(column.type)}" for column in self.columns.values())
@@ -74,12 +78,7 @@ class ArcTable:
         if not edited or not self.columns:
             return
         pairs = distinct_pairs(*edited)
-        sources, targets = np.concatenate([pairs, pairs[:, ::-1]]).T.copy()
-        assignments = ", ".join(f"r.{name} = {value}" for name, value in self._expressions(first=2).items())
-        self._engine.load(
-            f"LOAD FROM $rows MATCH (a:Point {{id: c0}})-[r:NEIGHBOR]->(b:Point) WHERE b.id = c1 SET {assignments}",
-            [sources, targets, *self._arrays(sources, targets)],
-        )
+        self._set(*np.concatenate([pairs, pairs[:, ::-1]]).T.copy())
 
     def add(self, sources: np.ndarray, targets: np.ndarray, lengths: np.ndarray) -> None:
         """Add arcs between ids."""
@@ -97,6 +96,19 @@ class ArcTable:
     def remove(self, sources: np.ndarray) -> None:
         """Remove the arcs that leave some ids."""
         self._engine.run_for_each("MATCH (:Point {id: $id})-[r:NEIGHBOR]->(:Point) DELETE r", sources)
+
+    def _set(self, sources: np.ndarray, targets: np.ndarray) -> None:
+        """Give some arcs their values, where they exist. Ladybug finds them in bulk only by a scan of all arcs."""
+        assignments = ", ".join(f"r.{name} = {value}" for name, value in self._expressions(first=2).items())
+        arrays = [sources, targets, *self._arrays(sources, targets)]
+        if len(sources) * _ARCS_PER_STATEMENT >= self._n_arcs:
+            arcs = "(a:Point {id: c0})-[r:NEIGHBOR]->(b:Point) WHERE b.id = c1"
+            self._engine.load(f"LOAD FROM $rows MATCH {arcs} SET {assignments}", arrays)
+            return
+        for row, (source, target) in enumerate(zip(sources, targets, strict=True)):
+            arc = f"(:Point {{id: {source:d}}})-[r:NEIGHBOR]->(:Point {{id: {target:d}}})"
+            values = [array[row : row + 1] for array in arrays]
+            self._engine.load(f"LOAD FROM $rows MATCH {arc} SET {assignments}", values)
 
     def _expressions(self, first: int) -> dict[str, str]:
         """Return the quoted name of each property, and the expression that reads it from `Engine.load`'s columns."""

@@ -61,7 +61,7 @@ def read_tail(db: sqlite3.Connection, place: str, number: int) -> Tail:
     (token_before,) = db.execute("SELECT revision FROM pieces WHERE number = ?", [number]).fetchone() or [None]
     last_number = first_value(db, "SELECT max(number) FROM pieces") or 0
     between = "SELECT number, CAST(data AS BLOB) FROM pieces WHERE number >= ? AND number < ? ORDER BY number"
-    pieces = []
+    pieces: list[tuple[int, bytes]] = []
     start = number + 1
     if head is not None and start < head.log_start:
         pieces += db.execute(between, [start, head.snapshot_start])
