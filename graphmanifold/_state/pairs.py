@@ -51,7 +51,7 @@ def distinct_pairs(*groups: np.ndarray) -> np.ndarray:
 
 def pairs_within(pairs: np.ndarray, ids: np.ndarray) -> np.ndarray:
     """A mask of the pairs with both ends among some rising ids."""
-    return are_among(ids, pairs).all(axis=1)
+    return are_among(ids, pairs[:, 0]) & are_among(ids, pairs[:, 1])
 
 
 def pairs_without(pairs: np.ndarray, ids: np.ndarray) -> np.ndarray:
