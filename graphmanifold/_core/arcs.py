@@ -27,6 +27,9 @@ _ROWS_PER_SORT = 2**15
 _PAIRS_PER_LOOKUP = 2**17
 _ARCS_FOR_TWO_THREADS = 2**20
 
+_FEW_ARCS = 2**10
+"""numpy filters so few, as those of a single change are, before the kernels' tasks are set up."""
+
 
 @dataclass(frozen=True, eq=False)
 class Arcs:
@@ -114,9 +117,15 @@ class Arcs:
             raise InputError(
                 f"targets and lengths must be tables of one shape, not {targets.shape} and {lengths.shape}."
             )
+        checked = check_rows("targets", targets.ravel()), check_lengths(lengths.ravel())
+        return cls._from_found(*(column.reshape(targets.shape) for column in checked))
+
+    @classmethod
+    def _from_found(cls, targets: np.ndarray, lengths: np.ndarray) -> Self:
+        """As `from_lists`, for the lists of a search, which need no check."""
         n, width = targets.shape
         offsets = np.arange(n + 1, dtype=np.int64) * width
-        arcs = cls._unchecked(offsets, check_rows("targets", targets.ravel()), check_lengths(lengths.ravel()))
+        arcs = cls._unchecked(offsets, targets.ravel(), lengths.ravel())
         is_padded = width > 0 and (targets[:, -1] == NO_NEIGHBOR).any()
         return arcs.where(arcs.targets != NO_NEIGHBOR) if is_padded else arcs
 
@@ -241,17 +250,17 @@ class Arcs:
     @property
     def sizes(self) -> np.ndarray:
         """The number of arcs out of each row."""
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def sources(self) -> np.ndarray:
         """The row that each arc leaves."""
-        return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.sizes)
+        return np.arange(self.n_rows, dtype=np.int32).repeat(self.sizes)
 
     @property
     def ranks(self) -> np.ndarray:
         """The position of each arc in its row. The shortest has 0."""
-        return np.arange(len(self)) - np.repeat(self.offsets[:-1], self.sizes)
+        return np.arange(len(self)) - self.offsets[:-1].repeat(self.sizes)
 
     @property
     def _csr(self) -> CSR:
@@ -286,6 +295,10 @@ class Arcs:
         keep = np.require(keep, bool, ["C", "W", "E"])
         if keep.shape != self.targets.shape:
             raise InputError(f"keep must have one entry for each of {len(self):,} arcs, not the shape {keep.shape}.")
+        if then is None and len(keep) <= _FEW_ARCS:
+            n_kept_before = np.zeros(len(keep) + 1, np.int64)
+            n_kept_before[1:] = keep.cumsum()
+            return self._unchecked(n_kept_before[self.offsets], self.targets[keep], self.lengths[keep])
         if then is None:
             kept = self._csr.where(keep, np.zeros(self.n_rows, np.int64))
             return self._unchecked(kept.offsets, kept.targets, kept.lengths)

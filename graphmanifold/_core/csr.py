@@ -112,6 +112,8 @@ class CSR(NamedTuple):
 
 def read_only(array: np.ndarray) -> np.ndarray:
     """A view through which the array cannot be changed, even after ``setflags(write=True)``."""
+    if array.dtype.kind in "biuf" and array.dtype.isnative and array.size:
+        return np.asarray(array.data.toreadonly())  # several times as fast, which counts in a single change
     return np.lib.stride_tricks.as_strided(array, writeable=False)
 
 

@@ -161,6 +161,10 @@ class DynamicPoints:
 
     # Searches
 
+    def lengths(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """As those of `points`, for two int32 vectors of slots that need no check."""
+        return self.points._measure(self.points, u, v)
+
     def nearest(
         self, slots: np.ndarray, k: int, radius: float = np.inf, labels: np.ndarray | None = None
     ) -> NeighborLists:
@@ -176,10 +180,13 @@ class DynamicPoints:
     def nearest_to(self, queries: Coordinates, k: int, among: np.ndarray | None = None) -> NeighborLists:
         """The k nearest living points to each of some other rows; if `among` is given, of those rising slots only."""
         n_queries = queries.shape[0]
-        lists = empty_lists(n_queries, k)
+        lists = NeighborLists(np.empty((n_queries, k), np.int32), np.empty((n_queries, k)))
         if not lists.rows.size:
             return lists
-        own = np.full(n_queries, OUTSIDE, np.int32)
+        own = np.empty(n_queries, np.int32)
+        own.fill(OUTSIDE)  # quicker than `np.full`, which counts for a single query
+        lists.rows.fill(NO_NEIGHBOR)
+        lists.lengths.fill(np.inf)
         if among is None:
             self._fill(lists, queries, excluding(self.own_labels, own), is_grouped=False)
         elif len(among) > self._n_slots / _SCANNED_SHARE:

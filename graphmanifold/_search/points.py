@@ -24,6 +24,7 @@ from graphmanifold._search.metrics import Coordinates, Metric, Minkowski
 from graphmanifold._search.overlay import OverlaidRows, holding
 from graphmanifold._search.ranges import arcs_within
 from graphmanifold._search.sphere import UnitRows
+from graphmanifold._search.subspace import SubspaceSearch
 from graphmanifold.errors import InputError, InputTypeError
 
 _documented = shared_docs(
@@ -617,6 +618,10 @@ class Points:
         return lists
 
     @property
+    def _has_subspace_index(self) -> bool:
+        return len(self) > 0 and isinstance(self._searcher._search, SubspaceSearch)
+
+    @property
     def _searcher(self) -> "Points":
         """These points or their source, whichever has the index to use. A kd-tree is cheap, and is made anew."""
         source = self if self._source is None else self._source.points
@@ -649,7 +654,13 @@ class Points:
     @cached_property
     def _originals(self) -> np.ndarray:
         if isinstance(self.metric, Minkowski):
-            return first_equal_rows(self.coordinates)
+            if not self._found.width:
+                return first_equal_rows(self.coordinates)
+            least = self._rows.copy()
+            repeated = np.flatnonzero(self._found.lists.lengths[:, 0] == 0)  # only these need be compared
+            if len(repeated):
+                least[repeated] = repeated[first_equal_rows(self.coordinates[repeated])]
+            return least
         nearest = Arcs.from_lists(*self._shared_nearest(1))
         to_copies = nearest.where(nearest.lengths == 0)
         least = self._rows.copy()

@@ -8,8 +8,10 @@ from sklearn.base import clone
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.parameters import check_integer, check_number
 from graphmanifold._runtime.threads import use_threads
-from graphmanifold._search import Points
+from graphmanifold._search import NeighborLists, Points
 from graphmanifold._search.approximate import ApproximatePoints
+from graphmanifold._search.arguments import check_k
+from graphmanifold._search.found import ApproximateLists, Found
 from graphmanifold.builders.base import (
     Builder,
     builder_docs,
@@ -25,14 +27,34 @@ _SAMPLE_SEED = 1
 """The search is tuned on a sample of the seed 0, so its recall is measured on another."""
 
 
+class _RememberingPoints(ApproximatePoints):
+    """Keeps its last lists with the exact points, apart from theirs.
+
+    They answer only the same k at the same recall. Wider or exact lists would make the graph depend on its history.
+    """
+
+    @property
+    def _found(self) -> Found:  # type: ignore[override]
+        return self.exact._found
+
+    def nearest(self, k: int) -> NeighborLists:
+        k = check_k(k, len(self))
+        if not self.exact.is_exact or k > self._found.most_kept:
+            return super().nearest(k)
+        known = self._found.approximate
+        if known is None or known.recall != self.recall or known.lists.rows.shape[1] != k:
+            known = ApproximateLists(self.recall, super().nearest(k))
+            self._found.approximate = known
+        return NeighborLists(known.lists.rows.copy(), known.lists.lengths.copy())
+
+
 @built_in(updater=None)
 class Approximate(Builder, stored_name="Approximate"):
     """Another builder, with an approximate search for the nearest points.
 
     Lengths stay true, and builders that connect still do, but some arcs go to a point that is not quite the nearest.
     Where it cannot gain (few points, low dimension, or no structure to use) the search is exact. Every change is a
-    rebuild. It needs the `ann` extra, dense points, and the metric "euclidean", "sqeuclidean", "cosine" or
-    "correlation".
+    rebuild. It needs dense points, and the metric "euclidean", "sqeuclidean", "cosine" or "correlation".
 
     Parameters
     ----------
@@ -78,8 +100,6 @@ class Approximate(Builder, stored_name="Approximate"):
 
         Raises
         ------
-        ImportError
-            If faiss is not installed.
         InputError
             If `recall` is out of range, or `builder` is no builder.
 
@@ -175,7 +195,7 @@ class Approximate(Builder, stored_name="Approximate"):
         return default_builder() if self.builder is None else check_is_builder(self.builder)
 
     def _approximate(self, points: Points) -> Points:
-        return ApproximatePoints(points, check_number("recall", self.recall, most=1, strict=True))
+        return _RememberingPoints(points, check_number("recall", self.recall, most=1, strict=True))
 
 
 def rule_of(builder: Builder | None) -> Builder | None:

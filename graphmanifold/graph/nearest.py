@@ -66,7 +66,8 @@ class GraphNearest(GraphBase):
         >>> graph.nearest([[2]], k=2, among=graph.select({"kind": "a"}))
         (array([[0, 2]]), array([[2., 3.]]))
         """
-        k = check_integer("k", k)
+        if type(k) is not int or k < 1:  # a single query has no time for the general check
+            k = check_integer("k", k)
         with self._history.lock:
             version = self._history.version
             index = self._vertex_index

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 import graphmanifold as gm
 from graphmanifold._algorithms.spanning_tree import spanning_forest
-from graphmanifold._search import found
+from graphmanifold._search import NeighborLists, found
+from graphmanifold._search.approximate import ApproximatePoints
 from graphmanifold._search.kdtree import TreeSearch
 from graphmanifold._search.tiles import TileSearch
 
@@ -115,3 +116,42 @@ def test_narrow_lists_serve_the_tree_and_the_distinct_points(d, searched):
     distinct.nearest(6)
     spanning_forest(distinct)
     assert sum(searched) < 600 / 2  # all three together cost less than half a search
+
+
+def test_a_file_and_a_changed_graph_have_their_lists_in_their_arcs(tmp_path, searched):
+    graph = gm.NeighborhoodGraph(cloud(20), gm.KNN(8))
+    graph.delete(3)
+    graph.save(tmp_path / "graph.db")
+    expected = gm.NeighborhoodGraph(graph.points, gm.KNN(5)).frozen().arcs
+    searched.clear()
+    with gm.NeighborhoodGraph.open(tmp_path / "graph.db") as opened:
+        for each in graph, opened:
+            assert each.with_builder(gm.KNN(5)).frozen().arcs == expected
+    assert not searched
+
+
+def test_approximate_lists_are_kept_apart(monkeypatch):
+    calls = []
+
+    def all_but_the_nearest(self, k):
+        calls.append(k)
+        rows, lengths = gm.Points(self.coordinates).nearest(k + 1)
+        return NeighborLists(rows[:, 1:].copy(), lengths[:, 1:].copy())
+
+    monkeypatch.setattr(ApproximatePoints, "nearest", all_but_the_nearest)
+    graph = gm.NeighborhoodGraph(cloud(20), gm.Approximate(gm.KNN(8)))
+    graph.with_builder(gm.Approximate(gm.KMST(1)))
+    assert calls == [8]
+    for builder in gm.KMST(1), gm.KNN(8):
+        assert graph.with_builder(builder).frozen().arcs == gm.NeighborhoodGraph(cloud(20), builder).frozen().arcs
+    assert graph.with_builder(graph.builder).frozen().arcs == graph.frozen().arcs
+
+
+@pytest.mark.parametrize("builder", [gm.KNN(15), None], ids=repr)
+def test_inspection_embedding_and_the_first_insert_repeat_no_search(builder, searched):
+    X = gm.datasets.s_curve(601)[0] @ cloud(20, 3)
+    graph = gm.NeighborhoodGraph(X[:600], builder)
+    assert searched.count(600) == 1
+    gm.Isomap().fit(graph)
+    graph.insert(X[600:])
+    assert searched.count(600) == 1

@@ -1,7 +1,6 @@
 """The kd-tree's searches, on threads."""
 
 import numpy as np
-from scipy import sparse
 
 from graphmanifold._core.inputs.tables import Matrix
 from graphmanifold._costs.search import SWEEP_MOST_NEIGHBORS
@@ -142,4 +141,4 @@ def _without_loops(pairs: Pairs) -> Pairs:
 
 def as_dense(points: Matrix) -> np.ndarray:
     """Sparse points come here only if they have so few columns that this is smaller than the tree."""
-    return points.toarray() if sparse.issparse(points) else points
+    return points if isinstance(points, np.ndarray) else points.toarray()

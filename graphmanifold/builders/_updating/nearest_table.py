@@ -29,8 +29,9 @@ class NearestTable:
 
     def stale(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
         """The slots whose lists a change alters, the new ones among them. The `DynamicPoints` must have the change."""
-        self.rows = with_capacity(self.rows, len(self.dynamic), NO_NEIGHBOR)
-        self.lengths = with_capacity(self.lengths, len(self.dynamic))
+        n = len(self.dynamic)
+        self.rows = with_capacity(self.rows, n, NO_NEIGHBOR)
+        self.lengths = with_capacity(self.lengths, n)
         changed, owners, lengths = self.dynamic.near(np.concatenate([added, removed]))
         # A point exactly at the reach counts only if it does not come after the last entry.
         is_stale = (lengths < self.lengths[owners, -1]) | (changed <= self.rows[owners, -1])
@@ -43,7 +44,7 @@ class NearestTable:
 
     def arcs_of(self, slots: np.ndarray) -> Arcs:
         """The lists of some slots, as arcs."""
-        return Arcs.from_lists(self.rows[slots], self.lengths[slots])
+        return Arcs._from_found(self.rows[slots], self.lengths[slots])
 
     def first(self, count: int) -> NeighborLists:
         """A view of the first `count` entries of every list."""

@@ -18,7 +18,7 @@ from graphmanifold._core.order import NO_NEIGHBOR
 from graphmanifold._runtime.heap import pop, push
 from graphmanifold._runtime.jit import int64, kernel
 from graphmanifold._runtime.progress import progress
-from graphmanifold._search import Points
+from graphmanifold._search import NeighborLists, Points
 from graphmanifold.builders.vertex_connected.groups import Candidates, Groups, offer
 
 # These change the time, and never the candidates.
@@ -29,6 +29,10 @@ _LEAST_GIANT = 64
 _REFILL_SHARE = 32
 _LEAST_REFILL = 128
 """A refill serves one in `_REFILL_SHARE` of the points outside the giant, and at least this many."""
+_FEWER_IN_SUBSPACE = 3
+"""In the subspace index, a search costs by the query and not by the call. So a refill serves that many times fewer."""
+_WIDTH_AHEAD = 256
+"""Without a tree, a refill widens every buffer up to this. In high dimension, as many others would reach no further."""
 _RADIUS_FACTOR = 4
 """A refill looks no further than this many times the present length, which spares a tree the far clusters."""
 
@@ -78,8 +82,7 @@ class _PairQueue(NamedTuple):
 def candidate_edges(points: Points, k: int) -> Edges:
     """Pairs, in their order, among which are all the edges of the greedy k-vertex-connected graph."""
     n = len(points)
-    # Without a tree each search reads all points, so wide buffers and few refills are cheaper.
-    nearest = points._shared_nearest(3 * k + 5 if points.has_tree else 6 * k + 24)
+    nearest = points._shared_nearest(_first_width(points, k))
     widths = np.full(n, nearest.rows.shape[1])
     queue = _first_queue(nearest.rows, nearest.lengths)
     state = queue.state
@@ -98,6 +101,13 @@ def candidate_edges(points: Points, k: int) -> Edges:
             advance(int(state.n_merges - merges_before))
     ends = candidates.points[: 2 * state.n_candidates]
     return Edges(ends[0::2], ends[1::2], candidates.lengths[: state.n_candidates])
+
+
+def _first_width(points: Points, k: int) -> int:
+    """The more a further search costs, the wider the first lists are. Without an index, each reads all points."""
+    if points.has_tree:
+        return 3 * k + 5
+    return 3 * k + 11 if points._has_subspace_index else 6 * k + 24
 
 
 def _first_queue(targets: np.ndarray, lengths: np.ndarray) -> _PairQueue:
@@ -130,15 +140,16 @@ def _refill(points: Points, queue: _PairQueue, groups: Groups, widths: np.ndarra
     last_length = queue.state.last_length
     radius = _RADIUS_FACTOR * last_length if points.has_tree and last_length > 0 else np.inf
 
-    rows = _soonest_spent(queue, outside)
+    count = max(len(outside) // _REFILL_SHARE, _LEAST_REFILL)
+    rows = _soonest_spent(queue, outside, count // _FEWER_IN_SUBSPACE if points._has_subspace_index else count)
+    if not points.has_tree:
+        widths[rows] = np.maximum(widths[rows], np.minimum(2 * widths[rows], min(_WIDTH_AHEAD, len(points))))
     while len(rows):  # one search for each width
         width = widths[rows].min()
         batch = rows[widths[rows] == width]
         rows = rows[widths[rows] > width]
         found = points.nearest_other(batch, int(width), roots, radius)
-        # A buffer also lists the earlier pairs that did not merge. Where they fill half of it, it must grow.
-        is_too_narrow = (found.lengths[:, width // 2] <= last_length) & (found.rows[:, -1] != NO_NEIGHBOR)
-        widths[batch[is_too_narrow]] = min(2 * width, len(points))
+        widths[batch[_is_too_narrow(queue, batch, found)]] = min(2 * width, len(points))
         # A queued point keeps its buffer unless the new one reaches further.
         reaches_further = found.lengths[:, -1] > queue.lengths[queue.stops[batch] - 1]
         is_better = reaches_further | (queue.status[batch] != _QUEUED)
@@ -151,13 +162,35 @@ def _refill(points: Points, queue: _PairQueue, groups: Groups, widths: np.ndarra
     return queue
 
 
-def _soonest_spent(queue: _PairQueue, rows: np.ndarray) -> np.ndarray:
-    """Those of some rows that are off the heap, and those whose buffers end at the least lengths."""
-    spent_at = np.where(queue.status[rows] == _QUEUED, queue.lengths[queue.stops[rows] - 1], -np.inf)
-    rank = max(len(rows) // _REFILL_SHARE, _LEAST_REFILL - 1)
-    rank = min(rank, len(rows) - 1)
+def _is_too_narrow(queue: _PairQueue, rows: np.ndarray, found: NeighborLists) -> np.ndarray:
+    """A buffer also lists the earlier pairs that did not merge. Where they fill half of it, or soon will, it must grow.
+
+    Of many points that are equally far apart, only the first few need all their pairs. The others merge before.
+    """
+    state = queue.state
+    middle = found.rows.shape[1] // 2
+    lengths = found.lengths[:, middle]
+    others = found.rows[:, middle]
+    is_due = (rows < others) | (_pair_codes(rows, others) <= state.last_pair)
+    is_half_spent = (lengths < state.last_length) | ((lengths == state.last_length) & is_due)
+    return is_half_spent & (found.rows[:, -1] != NO_NEIGHBOR)
+
+
+def _pair_codes(u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    return np.minimum(u, v).astype(np.int64) << _ROW_BITS | np.maximum(u, v)
+
+
+def _soonest_spent(queue: _PairQueue, rows: np.ndarray, count: int) -> np.ndarray:
+    """Those of some rows that are off the heap, and about `count` whose buffers end soonest."""
+    last_places = queue.stops[rows] - 1
+    spent_at = np.where(queue.status[rows] == _QUEUED, queue.lengths[last_places], -np.inf)
+    rank = min(count, len(rows)) - 1
     threshold = max(np.partition(spent_at, rank)[rank], queue.state.last_length)
-    return rows[(spent_at <= threshold) & (spent_at < np.inf)]
+    is_chosen = (spent_at <= threshold) & (spent_at < np.inf)
+    tied = np.flatnonzero(spent_at == threshold)
+    if len(tied) > rank + 1:
+        is_chosen[tied[rank + 1 :]] = False  # the lower rows have the earlier pairs
+    return rows[is_chosen]
 
 
 def _with_buffers(queue: _PairQueue, rows: np.ndarray, targets: np.ndarray, lengths: np.ndarray) -> _PairQueue:

@@ -115,7 +115,7 @@ class ConnectedUpdater(Updater):
                 return
             others, lengths, n_paths = (np.delete(column, first) for column in (others, lengths, n_paths))
             for x in tested:
-                from_x = self.dynamic.points.lengths(x, others)
+                from_x = self.dynamic.lengths(np.full(len(others), x), others)
                 n_paths += (from_x < lengths) | ((from_x == lengths) & (x < p))
                 is_open = n_paths < k
                 others, lengths, n_paths = (column[is_open] for column in (others, lengths, n_paths))
@@ -147,6 +147,8 @@ class ConnectedUpdater(Updater):
             else:
                 doubted.append(i)
 
+        if not doubted:
+            return
         u, v, lengths, codes = (column[doubted] for column in (u, v, lengths, codes))
         members, edges, is_needed = find_witnesses(graph, u, v, lengths, self.k, self.flow, _NO_LIMIT)
         for i in np.flatnonzero(is_needed).tolist():
@@ -165,7 +167,9 @@ class ConnectedUpdater(Updater):
         if self.witnesses is not None:
             self.witnesses.forget(q)
 
-        between = self.dynamic.points.lengths(neighbors[:, None], neighbors)
+        degree = len(neighbors)
+        u, v = np.divmod(np.arange(degree * degree), degree)
+        between = self.dynamic.lengths(neighbors[u], neighbors[v]).reshape(degree, degree)
         deleted = DeletedPoint(q, neighbors, lengths, between)
         affected, radii, is_finished = find_affected(self.adjacency.csr, deleted, self.k, self.flow, budget)
         if not is_finished:
