@@ -21,6 +21,11 @@ HARD = {
     "Uneven roll, 1,200, skew 2.5": partial(swiss_roll, 1200, skew=2.5),
     "Tight roll, 1,200, 2.25 turns": partial(swiss_roll, 1200, turns=2.25),
 }
+NOISY = {
+    "Roll, 2,000, noise sd 0.8": partial(swiss_roll, 2000, noise=0.8),
+    "Roll, 2,500, noise sd 0.9": partial(swiss_roll, 2500, noise=0.9),
+    "Roll, 3,000, noise sd 1.0": partial(swiss_roll, 3000, noise=1.0),
+}
 EASY = {
     "Roll, 3,000": partial(swiss_roll, 3000),
     "Roll, 3,000, noise sd 0.3": partial(swiss_roll, 3000, noise=0.3),
@@ -44,6 +49,12 @@ def successes(make, seeds, builder=None):
         graph = gm.NeighborhoodGraph(X, builder)
         counts += [score(method(truth.shape[1]).fit_transform(graph), truth) >= 0.95 for method in UNROLLERS]
     return counts
+
+
+def noisy_successes(make, seeds, builder=None):
+    """The number of seeds on which Isomap scores 0.95 or more. The noise itself allows about 0.97."""
+    samples = (make(seed=seed) for seed in seeds)
+    return sum(score(gm.Isomap(builder=builder, landmarks=300).fit_transform(X), truth) >= 0.95 for X, truth in samples)
 
 
 def stays_closed(seed, noise, builder=None):
@@ -77,6 +88,8 @@ def main():
     for name, make in (HARD | EASY).items():
         both = zip(successes(make, seeds), successes(make, seeds, gm.KNN(12)), strict=True)
         print(name, *(f"{ours} ({plain})" for ours, plain in both), sep=" | ", flush=True)
+    for name, make in NOISY.items():
+        print(f"{name} | {noisy_successes(make, seeds)} ({noisy_successes(make, seeds, gm.KNN(12))})", flush=True)
     for noise in 0, 0.02:
         ours, plain = (sum(stays_closed(seed, noise, builder) for seed in seeds) for builder in (None, gm.KNN(12)))
         print(f"A circle of 500 with noise sd {noise} stays closed | {ours} ({plain})")

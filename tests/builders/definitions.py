@@ -81,10 +81,11 @@ def pruned(D, k, mutual=True, is_squared=False):
     if n < 2:
         return set()
     k, R = min(k, n - 1), np.sqrt(D) if is_squared else D
+    m = 5 + (k >= 12) + (k >= 18) if mutual else 5
 
     def candidates_of(i):
         untied = [j for j in order[i][:k] if k == n - 1 or D[i, j] < D[i, order[i][k]]]
-        return untied if len(untied) >= 5 else list(order[i][:k])
+        return untied if len(untied) >= m else list(order[i][:k])
 
     def inverse_dimension(i, others):
         reach = R[i, order[i][min(k, n - 2)]]
@@ -94,11 +95,13 @@ def pruned(D, k, mutual=True, is_squared=False):
     inverses = np.array([inverse_dimension(i, lists[i]) for i in range(n)])
     radii = np.array([R[i, order[i][min(12, k) - 1]] for i in range(n)])
     is_thick = [inverses[row].mean() < 1 / 2.25 for row in lists]
-    is_outlier = [is_thick[i] and np.mean(1.15 * radii[lists[i]] < radii[i]) > 0.5 for i in range(n)]
-    close_by = [{*order[i][:5], *(j for j in lists[i] if D[i, j] <= D[i, order[i][:5][-1]])} for i in range(n)]
+    is_outlier = [is_thick[i] and np.mean(1.18 * radii[lists[i]] < radii[i]) > 0.5 for i in range(n)]
+    close_by = [{*order[i][:m], *(j for j in lists[i] if D[i, j] <= D[i, order[i][:m][-1]])} for i in range(n)]
     seeds = {(i, j) for i in range(n) for j in close_by[i]}
     if mutual:
         seeds = {(i, j) for i, j in seeds if (j, i) in seeds and not is_outlier[i] and not is_outlier[j]}
+        tied = [[j for j in lists[i] if D[i, j] == D[i, order[i][0]]] for i in range(n)]
+        seeds |= {(i, j) for i in range(n) for j in tied[i] if len(tied[i]) > 1}
     components = nx.utils.UnionFind(range(n))
     for pair in seeds:
         components.union(*pair)

@@ -68,11 +68,57 @@ def test_a_query_gets_the_candidates_that_its_nearest_point_reaches_among_them(s
     assert list(zip(arcs.sources, arcs.targets, strict=True)) == expected
 
 
+def chosen_k(X):
+    return gm.PrunedKNN().choose(gm.Points(X)).k
+
+
+def edge_set(X, rows):
+    u, v, _ = gm.NeighborhoodGraph(X[rows]).edges()
+    return set(map(frozenset, zip(rows[u].tolist(), rows[v].tolist(), strict=True)))
+
+
 def test_it_is_the_default_and_chooses_from_the_data():
     roll, digits = gm.datasets.swiss_roll(600, noise=0.3)[0], load_digits().data[:600]
     assert gm.NeighborhoodGraph(roll).builder.get_params() == {"k": 30, "mutual": True}
-    assert gm.LaplacianEigenmaps().fit(digits).graph_.builder.get_params() == {"k": 12, "mutual": True}
-    assert gm.NeighborhoodGraph(digits, gm.PrunedKNN(mutual=False)).builder.get_params() == {"k": 12, "mutual": False}
+    assert gm.LaplacianEigenmaps().fit(digits).graph_.builder.get_params() == {"k": 11, "mutual": True}
+    assert gm.NeighborhoodGraph(digits, gm.PrunedKNN(mutual=False)).builder.get_params() == {"k": 11, "mutual": False}
+
+
+def test_k_falls_steadily_as_a_sheet_thickens():
+    X = np.random.default_rng(0).random((1500, 4))
+    ks = [chosen_k(X * [1, 1, thickness, thickness]) for thickness in np.linspace(0.02, 0.12, 41)]
+    assert ks[0] == 30 and ks[-1] == 12 and np.all(np.diff(ks) <= 0) and np.diff(ks).min() >= -2
+
+
+def test_k_falls_steadily_with_the_number_of_points():
+    X = np.random.default_rng(0).random((100_000, 2))
+    assert [chosen_k(X[:n]) for n in (25_000, 50_000, 99_999, 100_000)] == [30, 24, 12, 12]
+
+
+@pytest.mark.parametrize("name", ["cloud", "noisy roll", "grid", "rounded"])
+def test_the_order_of_the_rows_does_not_matter(name):
+    random = np.random.default_rng(0)
+    X = {
+        "cloud": random.normal(size=(1500, 3)),
+        "noisy roll": gm.datasets.swiss_roll(1500, noise=0.9)[0],
+        "grid": np.indices((9, 9, 9)).reshape(3, -1).T,
+        "rounded": np.unique(random.integers(0, 40, (1200, 2)), axis=0),
+    }[name]
+    first, *others = (edge_set(X, random.permutation(len(X))) for _ in range(4))
+    assert all(other == first for other in others)
+
+
+@pytest.mark.parametrize("d", [2, 5])
+@pytest.mark.parametrize("spread", [1e-12, 0.1])
+@pytest.mark.parametrize("readings", [2, 50, "mixed"])
+def test_repeated_measurements_get_the_k_of_their_sites(readings, spread, d):
+    random = np.random.default_rng(d)
+    sites = np.c_[random.random((200, d)), np.zeros((200, 6))]
+    spacing = np.median(gm.Points(sites).nearest(1).lengths)
+    X = np.repeat(sites, random.integers(2, 51, 200) if readings == "mixed" else readings, axis=0)
+    X += random.normal(size=X.shape) * spread * spacing / np.sqrt(X.shape[1])
+    assert intrinsic_dimension(gm.Points(X)) == pytest.approx(intrinsic_dimension(gm.Points(sites)), rel=0.1)
+    assert abs(chosen_k(X) - chosen_k(sites)) <= 1
 
 
 @pytest.mark.parametrize("d", [1, 2, 4])

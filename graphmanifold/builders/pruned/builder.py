@@ -15,7 +15,7 @@ from graphmanifold.builders.pruned.rule import STORED_NAME, prune
 from graphmanifold.builders.pruned.surroundings import list_width
 from graphmanifold.builders.pruned.updater import PrunedUpdater
 
-_K_BY_DIMENSION = (2.4, 3.2, 8.0), (30, 14, 10)
+_K_BY_DIMENSION = (2.4, 3.2, 8.0), (30, 12, 10)
 """Some dimensions, and the k for each, with straight lines between them.
 
 On curves and sheets, pruning removes the short circuits that wide patches would bring. Once the data is thick,
@@ -40,7 +40,7 @@ class PrunedKNN(Builder, stored_name=STORED_NAME):
     This is the default builder. Its graph is always connected, and nearly free of short circuits.
 
     1. The candidates are each point's k nearest, less those that tie with the next one.
-    2. Accept the pairs that are among each other's 5 nearest, unless one is an outlier of thick or noisy data.
+    2. Accept the pairs that are among each other's 5 to 7 nearest, unless one is an outlier of thick or noisy data.
     3. Accept the shortest edges that join the components which this leaves.
     4. Accept every candidate whose ends share an accepted neighbour, until nothing changes.
     5. On curves and sheets, accept each candidate that crosses a mere gap: behind both its ends, accepted candidates
@@ -52,7 +52,7 @@ class PrunedKNN(Builder, stored_name=STORED_NAME):
     ----------
     k : int or None, default=None
         The number of candidates of each point. None takes 30 on curves and sheets, and steadily fewer as the
-        intrinsic dimension rises: 14 at 3.2, and 10 from 8 on. The largest k also falls from 30 at 25,000 points to 12
+        intrinsic dimension rises: 12 at 3.2, and 10 from 8 on. The largest k also falls from 30 at 25,000 points to 12
         at 100,000.
     mutual : bool or None, default=None
         With False, step 2 accepts the edges to every point's 5 nearest, whatever the other end. None means True.
@@ -89,7 +89,7 @@ class PrunedKNN(Builder, stored_name=STORED_NAME):
         >>> import numpy as np
         >>> import graphmanifold as gm
         >>> gm.NeighborhoodGraph(np.random.default_rng(0).normal(size=(500, 8)), gm.PrunedKNN()).builder
-        PrunedKNN(k=11, mutual=True)
+        PrunedKNN(k=10, mutual=True)
         """
         if self.k is not None:
             return self

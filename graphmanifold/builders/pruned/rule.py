@@ -34,7 +34,7 @@ def prune(points: Points, nearest: NeighborLists, k: int, mutual: bool) -> Arcs:
     """The arcs of the rule. `nearest` holds the `list_width(k)` nearest of each point, or all others."""
     order = points.order
     listed = Arcs.from_lists(*nearest)
-    around = Surroundings(nearest, order, k, points.metric.is_squared)
+    around = Surroundings(nearest, order, k, mutual, points.metric.is_squared)
     accepted = trusted_entries(nearest, around, mutual, order)
     flags = accepted.reshape(-1)  # the same memory, with one entry for each listed arc
     bridges = spanning_forest(points, nearest, component_labels(listed.where(flags)))
@@ -54,6 +54,8 @@ def trusted_entries(nearest: NeighborLists, around: Surroundings, mutual: bool, 
     run_chunks(
         lambda start, stop: _mark_mutual(nearest.rows, n_offered, order[start:stop], is_trusted), len(order), 2**16
     )
+    tied = np.flatnonzero(values.n_tied)
+    is_trusted[tied] |= np.arange(nearest.rows.shape[1]) < values.n_tied[tied, None]
     return is_trusted
 
 

@@ -16,7 +16,10 @@ from graphmanifold._search import NeighborLists
 from graphmanifold._search.dynamic import with_capacity
 
 TRUSTED = 5
-"""An arc to one of this many nearest needs no triangle."""
+"""An arc to one of this many nearest needs no triangle, if it is mutual or need not be."""
+
+_MORE_TRUSTED_AT = 12, 18
+"""From each of these k on, one more is trusted if it is mutual. With too few seeds, a sparse part of a sheet tears."""
 
 _THICK_DIMENSION = 2.25
 """A clean sheet mostly stays below this. Above it, noise is about as wide as the patches, or the data is no sheet."""
@@ -27,8 +30,8 @@ _SHEET_DIMENSION = 2.0
 _DENSITY_RANK = 12
 """The length to the neighbour of this rank is a point's *radius*. Nearer ones are noisy, and farther ones blunt."""
 
-_OUTLIER_RATIO = 1.15
-"""A radius this much larger than most of the neighbours' marks the fringe of a noisy sheet, a fifth of its points."""
+_OUTLIER_RATIO = 1.18
+"""A radius this much larger than most of the neighbours' marks the fringe of a noisy sheet, a sixth of its points."""
 
 _LEAST_RATIO = 0.01
 """A near copy counts as no nearer than this share of the reach, or it alone would decide the dimension."""
@@ -45,10 +48,12 @@ def list_width(k: int) -> int:
 
 
 class _Values(NamedTuple):
-    """One entry for each point. The first four come from its own list, and the flags from its candidates' too."""
+    """One entry for each point. The numbers come from its own list, and the flags from its candidates' too."""
 
     n_candidates: np.ndarray
     n_trusted: np.ndarray
+    n_tied: np.ndarray
+    """The candidates that tie for the first place, or 0. They are trusted outright, lest a bridge choose by row."""
     inverse_dimensions: np.ndarray
     radii: np.ndarray
     is_thick: np.ndarray
@@ -58,11 +63,12 @@ class _Values(NamedTuple):
 class Surroundings:
     """The `values` of some points, which are rows in a build and slots in an update."""
 
-    def __init__(self, nearest: NeighborLists, order: np.ndarray, k: int, is_squared: bool) -> None:
+    def __init__(self, nearest: NeighborLists, order: np.ndarray, k: int, mutual: bool, is_squared: bool) -> None:
         """`order` holds every row. `is_squared` says whether lengths are the squares of distances."""
         self.k = min(k, nearest.rows.shape[1])
+        self.trusted = TRUSTED + sum(mutual and self.k >= step for step in _MORE_TRUSTED_AT)
         self.power = 2.0 if is_squared else 1.0
-        dtypes = np.int32, np.int32, float, float, bool, bool
+        dtypes = np.int32, np.int32, np.int32, float, float, bool, bool
         self.values = _Values(*(np.zeros(len(order), dtype) for dtype in dtypes))
         rows = np.arange(len(order), dtype=np.int32)
         run_chunks(lambda start, stop: self.measure(nearest, rows[start:stop]), len(rows), _CHUNK_ROWS)
@@ -74,7 +80,7 @@ class Surroundings:
 
     def measure(self, nearest: NeighborLists, rows: np.ndarray) -> None:
         """Read the lists of some points."""
-        _measure(nearest.lengths, rows, self.k, self.power, self.values)
+        _measure(nearest.lengths, rows, self.k, self.trusted, self.power, self.values)
 
     def classify(self, nearest: NeighborLists, rows: np.ndarray) -> None:
         """Set the flags of some points. They and their candidates must have been measured."""
@@ -115,7 +121,7 @@ def _inverse_dimension(lengths: np.ndarray, is_counted: np.ndarray, k: int, powe
 
 
 @kernel(allocates=True)
-def _measure(all_lengths: np.ndarray, rows: np.ndarray, k: int, power: float, values: _Values) -> None:
+def _measure(all_lengths: np.ndarray, rows: np.ndarray, k: int, trusted: int, power: float, values: _Values) -> None:
     """Each count ends between two different lengths where it can, so that no tie is left to the order of the rows."""
     width = all_lengths.shape[1]
     is_candidate = np.empty(width, np.bool_)
@@ -124,15 +130,19 @@ def _measure(all_lengths: np.ndarray, rows: np.ndarray, k: int, power: float, va
         n_candidates = k
         while 0 < n_candidates < width and lengths[n_candidates - 1] == lengths[k]:
             n_candidates -= 1
-        if n_candidates < TRUSTED:
+        if n_candidates < trusted:
             n_candidates = k
-        n_trusted = min(TRUSTED, width)
+        n_trusted = min(trusted, width)
         while n_trusted < n_candidates and lengths[n_trusted] == lengths[n_trusted - 1]:
             n_trusted += 1
+        n_tied = 1
+        while n_tied < n_candidates and lengths[n_tied] == lengths[0]:
+            n_tied += 1
         for rank in range(k):
             is_candidate[rank] = rank < n_candidates
         values.n_candidates[i] = n_candidates
         values.n_trusted[i] = n_trusted
+        values.n_tied[i] = n_tied if n_tied > 1 else 0
         values.inverse_dimensions[i] = _inverse_dimension(lengths, is_candidate, k, power)
         values.radii[i] = lengths[min(_DENSITY_RANK, k) - 1]
 

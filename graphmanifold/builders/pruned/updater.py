@@ -52,7 +52,7 @@ class PrunedUpdater(Updater):
             raise RebuildNeeded  # a subclass is stored under its own name, which does not tell which rule drew its arcs
         self.table = NearestTable(dynamic, list_width(self.k))
         nearest = self._nearest
-        self.around = Surroundings(nearest, points.order, self.k, points.metric.is_squared)
+        self.around = Surroundings(nearest, points.order, self.k, self.mutual, points.metric.is_squared)
         self.tree = SpanningForests(dynamic, [spanning_forest(points, nearest)], 1)
         listed = Arcs.from_lists(*nearest)
         trusted = listed.where(trusted_entries(nearest, self.around, self.mutual, points.order).reshape(-1))
@@ -214,11 +214,12 @@ class PrunedUpdater(Updater):
         return self._is_among_first(u, v, self.around.values.n_candidates)
 
     def _is_trusted(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
-        """Whether each arc from u to v is trusted. Without `mutual`, its reverse need not be."""
+        """Whether each arc from u to v is trusted. Its reverse need not be."""
         values = self.around.values
         is_trusted = self._is_among_first(u, v, values.n_trusted)
         if self.mutual:
             is_trusted &= self._is_among_first(v, u, values.n_trusted) & ~values.is_outlier[u] & ~values.is_outlier[v]
+            is_trusted |= self._is_among_first(u, v, values.n_tied)
         return is_trusted
 
     def _is_among_first(self, u: np.ndarray, v: np.ndarray, counts: np.ndarray) -> np.ndarray:
