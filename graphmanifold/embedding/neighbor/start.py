@@ -20,7 +20,7 @@ _JITTER = 0.01
 """Noise that parts equal positions, and lets a layout leave a flat start."""
 _COMPONENT_SCATTER = 3.0
 """Geodesics say nothing of where components lie, so each is shifted at random by about this much."""
-_FARTHEST = 5.0
+_FARTHEST = 2.0
 """A start beyond this many times the 90th percentile of the radius is an outlier's, and is drawn in."""
 _THIN_DIMENSION = 2.5
 """Below this intrinsic dimension, the points lie on a curve or a sheet."""
