@@ -1,7 +1,8 @@
-"""Build a graph of scikit-learn's digits, embed it and a Swiss roll, and save the picture as quickstart.png."""
+"""Build a graph of scikit-learn's digits, draw it from UMAP's look to t-SNE's, and save that as quickstart.png."""
 
 from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
+from sklearn.neighbors import KNeighborsClassifier
 
 import graphmanifold as gm
 
@@ -10,21 +11,15 @@ pixels, digit = load_digits(return_X_y=True)
 graph = gm.NeighborhoodGraph(pixels, properties={"digit": digit})
 print(graph)
 print("The neighbours of the first 0 are the digits", digit[graph.rows(graph.neighbors(0))[:10]])
-digits = gm.Isomap().fit_transform(graph)
 
-roll, truth = gm.datasets.swiss_roll(2000, hole=True)
-unrolled = gm.LTSA().fit_transform(roll)
-print(f"LTSA explains the roll's true coordinates with R^2 = {gm.datasets.score(unrolled, truth):.3f}")
-
-figure = Figure(figsize=(12, 6), layout="constrained")
-panels = figure.subplot_mosaic("ab;ac", height_ratios=[2, 1], per_subplot_kw={"b": {"projection": "3d"}})
-dots = panels["a"].scatter(*digits.T, c=graph.properties["digit"], cmap="tab10", s=8)
-panels["a"].legend(*dots.legend_elements(), title="Digit", loc="center left", bbox_to_anchor=(1, 0.5))
-panels["a"].set(title="Handwritten digits, by Isomap")
-panels["b"].scatter(*roll.T, c=truth[:, 0], s=4)
-panels["b"].view_init(elev=12, azim=-78)
-panels["b"].set(title="A Swiss roll with a hole", xticks=[], yticks=[], zticks=[])
-panels["c"].scatter(*unrolled.T, c=truth[:, 0], s=4)
-panels["c"].set(title="The roll, unrolled to scale by LTSA", aspect="equal")
-figure.savefig("quickstart.png", dpi=120)
+figure = Figure(figsize=(12, 4), layout="constrained")
+looks = {"repulsion=0, as UMAP": 0, "The default, repulsion=0.4": 0.4, "repulsion=1, as t-SNE": 1}
+for panel, (title, repulsion) in zip(figure.subplots(1, 3), looks.items(), strict=True):
+    picture = gm.NeighborEmbedding(repulsion=repulsion).fit_transform(graph)
+    accuracy = KNeighborsClassifier().fit(picture[::2], digit[::2]).score(picture[1::2], digit[1::2])
+    print(f"{title}: a digit's neighbours in the picture name it with accuracy {accuracy:.3f}")
+    dots = panel.scatter(*picture.T, c=graph.properties["digit"], cmap="tab10", s=5)
+    panel.set(title=title, xticks=[], yticks=[])
+figure.legend(*dots.legend_elements(), title="Digit", loc="outside right center")
+figure.savefig("quickstart.png", dpi=100)
 print("Saved quickstart.png")

@@ -19,7 +19,7 @@ from graphmanifold.embedding.base import Embedder
 from graphmanifold.embedding.docstrings import embedder_docs
 from graphmanifold.embedding.neighbor.descent import descend
 from graphmanifold.embedding.neighbor.placing import resting_places
-from graphmanifold.embedding.neighbor.schedule import Balance
+from graphmanifold.embedding.neighbor.schedule import Balance, start_scale
 from graphmanifold.embedding.neighbor.start import choose_init, fresh_positions
 from graphmanifold.embedding.neighbor.updating import continue_layout, follow_memberships
 from graphmanifold.embedding.rewiring import top_up
@@ -126,7 +126,7 @@ class NeighborEmbedding(Embedder):
         init = choose_init(graph, self.n_components, self.init)
         positions = descend(
             fuzzy_union(arcs.matrix(memberships)),
-            fresh_positions(graph, self.n_components, init, random),
+            fresh_positions(graph, self.n_components, init, random) * start_scale(self.repulsion),
             np.ones(graph.n_rows, bool),
             self._balance(arcs, memberships).from_scratch(self.n_epochs),
             random,

@@ -26,6 +26,11 @@ _EPOCHS_PER_TREE = 10
 """A tree costs about as much as two epochs. An old one still holds every point once, and is only less accurate."""
 
 
+def start_scale(repulsion: float) -> float:
+    """The factor on the start. A wide one keeps wide gaps, so towards t-SNE's look it narrows to three tenths."""
+    return float(np.interp(repulsion, (0.4, 1), (1, 0.3)))
+
+
 class Schedule(NamedTuple):
     """For each epoch, the rate, the strength of the push, and the factor by which the picture is then enlarged."""
 

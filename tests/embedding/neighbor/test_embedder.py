@@ -135,7 +135,7 @@ def test_a_layout_that_cannot_fit_is_refused(graph, monkeypatch):
 def test_repulsion_trades_gaps_for_neighbours(graph):
     true_nearest = graph.neighborhoods().indices.reshape(-1, 15)
     pictures = [Embedder(repulsion=repulsion).fit_transform(graph) for repulsion in (0, 0.4, 1)]
-    tightness = [np.mean([Y[DIGIT == digit].std(axis=0) for digit in range(10)]) / Y.std() for Y in pictures]
+    tightness = [np.mean([Y[digit == DIGIT].std(axis=0) for digit in range(10)]) / Y.std() for Y in pictures]
     assert tightness[0] < tightness[2]
     assert recall(pictures[0], true_nearest) < recall(pictures[2], true_nearest)
     # UMAP has 0.989, 0.493 and 0.537.
