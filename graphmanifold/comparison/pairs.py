@@ -3,8 +3,9 @@
 import contextlib
 import time
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.base import clone
 
 from graphmanifold._algorithms.components import component_labels
 from graphmanifold._runtime.fork import fork_safe_lock
-from graphmanifold.builders import Builder
+from graphmanifold.builders import KMST, KNN, AdaptiveK, Builder, KVertexConnected, PrunedKNN
 from graphmanifold.comparison.evaluation import Evaluator
 from graphmanifold.embedding import Embedder
 from graphmanifold.errors import GraphWarning
@@ -21,6 +22,9 @@ from graphmanifold.graph import NeighborhoodGraph
 
 Row = dict[str, Any]
 """The cells of a row of the table, by the name of their column."""
+
+_LIST_READERS = KNN, PrunedKNN, KMST, KVertexConnected, AdaptiveK
+_WIDTH_FOR_CHOSEN_K = 32
 
 _WARNINGS_LOCK = fork_safe_lock()
 """Python catches warnings for a whole process, so the threads of one worker take turns. Each pair uses its cores."""
@@ -72,6 +76,7 @@ def run_pairs(
 
     Graphs are built in this process, one at a time, where their searches can become Dask tasks of their own.
     """
+    _search_once(base, builders.values())
     builds = (_build(base, name, builder, evaluator) for name, builder in builders.items())
     if not on_dask:
         return [_embed(build, name, embedder, evaluator) for build in builds for name, embedder in embedders.items()]
@@ -85,6 +90,24 @@ def run_pairs(
         for name, embedder in embedders.items()
     ]
     return list(compute(*tasks))
+
+
+def _search_once(base: NeighborhoodGraph, builders: Iterable[Builder | None]) -> None:
+    """Find the widest lists that an exact builder will ask for. The points keep them, and serve narrower ones too."""
+    points = base.frozen().points
+    widths = [_list_width(builder) for builder in builders if isinstance(builder, _LIST_READERS)]
+    if points is not None and len(widths) > 1:
+        with contextlib.suppress(Exception):  # each pair meets the same error, and reports it in its row
+            points._shared_nearest(min(max(widths), points._found.most_kept))
+
+
+def _list_width(builder: Any) -> int:
+    """About the most neighbours that a builder reads. Too few cost a second search, and change no result."""
+    if not isinstance(getattr(builder, "k", None), Integral):
+        return _WIDTH_FOR_CHOSEN_K
+    if isinstance(builder, KNN | PrunedKNN):
+        return int(builder.k) + 1
+    return 6 * int(builder.k) + 24  # the others look well beyond k, and `KVertexConnected` the farthest
 
 
 def _build(base: NeighborhoodGraph, name: str, builder: Builder | None, evaluator: Evaluator) -> _Build:

@@ -29,7 +29,7 @@ from graphmanifold.errors import InputError
 
 _NEGLIGIBLE_ENTRY = 1e-6
 """The patches' matrices have entries of about 1. A sum with none above this is all rounding."""
-_SMOOTHINGS = 0.003, 0.03, 0.3, 3.0
+_SMOOTHINGS = 0.01, 0.3, 3.0
 """They are tried in turn. The last is all but Laplacian eigenmaps."""
 _SMOOTHING_IF_THICK = 0.3
 """It widens the spectral gap to about that of a Laplacian, which polynomials resolve in a few hundred products."""

@@ -13,7 +13,6 @@ from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._search import Points
 from graphmanifold._views.patches import Patches
 from graphmanifold._views.reconstruction import DEFAULT_REG, check_reg, patch_weights, reconstruction_weights
-from graphmanifold.builders import intrinsic_dimension
 from graphmanifold.embedding.alignment import AlignmentEmbedder, alignment_docs
 from graphmanifold.embedding.docstrings import embedder_docs
 from graphmanifold.embedding.patch_matrices import PatchMatrices
@@ -26,12 +25,12 @@ _STRONGER_REG = 10 * DEFAULT_REG
 _CLUSTER_ARCS = 5
 _CONNECTED_SHARE = 0.99
 """On one manifold, the `_CLUSTER_ARCS` shortest arcs of each point connect more than this share of the points."""
-_REGULAR_SHARE = 0.8
+_REGULAR_SHARE = 0.95
 """If this share of the points has one number of arcs, the graph says how many are wanted. Repairs change a few."""
 _SPARE_DIMENSION = 0.5
 """Clusters have more dimensions than axes if the estimate is this much higher."""
-_DIMENSIONS_PER_AXIS = 4
-"""With this many, all arcs give little more than a linear projection, whether or not there are clusters."""
+_FEWEST_SPARE_DIMENSIONS = 2
+"""With this many more dimensions than axes, and twice as many, no unrolling is lost, clusters or none."""
 
 
 class ReconstructionEmbedder(AlignmentEmbedder):
@@ -133,8 +132,8 @@ class LLE(ReconstructionEmbedder):
         d = self.n_components
         if np.bincount(graph.arcs.sizes).max() >= _REGULAR_SHARE * graph.n_rows:
             return None
-        dimension = intrinsic_dimension(graph.require_points())
-        if dimension >= _DIMENSIONS_PER_AXIS * d:
+        dimension = _dimension(graph)
+        if dimension >= d + max(d, _FEWEST_SPARE_DIMENSIONS):
             return d + 1
         if dimension >= d + _SPARE_DIMENSION and _is_clustered(graph.arcs):
             return d + 1
@@ -145,6 +144,18 @@ def _residual_matrices(patches: Patches, reg: float) -> PatchMatrices:
     """rrᵀ, where r = [1, −w] is the centre's row of I − W."""
     residuals = np.insert(-patch_weights(patches, reg), 0, 1, axis=1)
     return PatchMatrices(residuals[..., None], signs=np.ones(1))
+
+
+def _dimension(graph: WorkingGraph) -> float:
+    """Levina and Bickel's estimate of the intrinsic dimension, read off the arcs so that it needs no search."""
+    arcs = graph.arcs
+    k = int(np.median(arcs.sizes))
+    lengths = arcs.lengths[arcs.offsets[:-1][arcs.sizes >= k, None] + np.arange(k)]
+    if k < _CLUSTER_ARCS or not lengths.all():
+        return 0.0  # too few to tell, or to be worth a limit
+    logs = np.log(lengths) / (2 if graph.require_points().metric.is_squared else 1)
+    inverse = float(np.mean(logs[:, -1:] - logs[:, :-1]))
+    return 1 / inverse if inverse > 0 else 0.0
 
 
 def _is_clustered(arcs: Arcs) -> bool:
