@@ -23,9 +23,11 @@ _RANK_TOLERANCE = 1e-13
 """A squared singular value below this share of the largest is rounding."""
 _EXACT_SHARE = 1e-8
 """Below this share, a vector that comes from the Gram matrix has lost half its digits, and an SVD finds it anew."""
+_PLAIN_FIT = 0.85
+"""If the edges' lengths in the embedding correlate so well with the true ones, the noise has done no harm."""
 _GOOD_FIT = 0.97
-"""An unrolled sheet keeps the lengths of its edges better than this. One that has lost an axis gets about 0.9."""
-_MOST_RETRIES = 3
+"""The cosine between those lengths on a denoised sheet that is unrolled. One that has lost an axis gets about 0.9."""
+_MOST_TRIES = 4
 """Each doubles the rounds of denoising."""
 _TERMS_PER_CHUNK = 2**16
 _TERMS_PER_ROUND = 2**22
@@ -96,32 +98,43 @@ def align_to_scale(
 def solve_denoised(
     solve: Callable[[WorkingGraph], Solution], graph: WorkingGraph, d: int, denoising: int | None
 ) -> Solution:
-    """Solve on the denoised graph. If the data asked for denoising, add rounds while the edges lose their lengths."""
-    graph, rounds = denoise(graph, d, denoising)
-    best = solve(graph)
-    best_rounds = rounds
-    if denoising is None and rounds:
-        best_fit = _fit_of_lengths(best, graph)
-        for _ in range(_MOST_RETRIES):
-            if best_fit >= _GOOD_FIT:
-                break
-            graph, more = denoise(graph, d, rounds)
-            rounds += more
-            solution = solve(graph)
-            fit = _fit_of_lengths(solution, graph)
-            if fit > best_fit:
-                best = solution
-                best_fit = fit
-                best_rounds = rounds
-    return replace(best, attributes={**best.attributes, "denoising_": best_rounds})
+    """Solve after the given rounds of denoising. With None, denoise only if that keeps the edges' lengths better."""
+    denoised, rounds = denoise(graph, d, denoising)
+    if denoising is not None or rounds == 0:
+        return _with_rounds(solve(denoised), rounds)
+    # Averaging shrinks a sparse sheet where it bends, so the plain solution competes.
+    best = _with_rounds(solve(graph), 0)
+    best_fit = _correlation(*_edge_lengths(best, graph))
+    if best_fit >= _PLAIN_FIT:
+        return best
+    for _ in range(_MOST_TRIES):
+        solution = _with_rounds(solve(denoised), rounds)
+        fit = _correlation(*_edge_lengths(solution, graph))
+        if fit > best_fit:
+            best = solution
+            best_fit = fit
+        embedded, lengths = _edge_lengths(solution, denoised)
+        if embedded @ lengths >= _GOOD_FIT * np.linalg.norm(embedded) * np.linalg.norm(lengths):
+            break
+        denoised, more = denoise(denoised, d, rounds)
+        rounds += more
+    return best
 
 
-def _fit_of_lengths(solution: Solution, graph: WorkingGraph) -> float:
-    """The cosine between the lengths of the edges and those in the embedding, under its best linear map."""
-    coordinates = true_scale(solution.coordinates, graph.arcs, graph.require_points())
+def _with_rounds(solution: Solution, rounds: int) -> Solution:
+    return replace(solution, attributes={**solution.attributes, "denoising_": rounds})
+
+
+def _edge_lengths(solution: Solution, graph: WorkingGraph) -> tuple[np.ndarray, np.ndarray]:
+    """The distances along the edges in the embedding, under its best linear map, and those in the graph."""
+    points = graph.require_points()
+    coordinates = true_scale(solution.coordinates, graph.arcs, points)
     u, v, lengths = graph.arcs.edges()
-    embedded = np.linalg.norm(coordinates[u] - coordinates[v], axis=1)
-    return float(embedded @ lengths / (np.linalg.norm(embedded) * np.linalg.norm(lengths)))
+    return np.linalg.norm(coordinates[u] - coordinates[v], axis=1), np.sqrt(points.squares(lengths))
+
+
+def _correlation(one: np.ndarray, other: np.ndarray) -> float:
+    return float(np.corrcoef(one, other)[0, 1]) if np.ptp(one) and np.ptp(other) else 0.0
 
 
 def true_scale(vectors: np.ndarray, arcs: Arcs, points: Points) -> np.ndarray:

@@ -11,6 +11,7 @@ from graphmanifold._algorithms.near_copies import find_near_copies
 from graphmanifold._costs import eigensolver as costs
 from graphmanifold._linalg.localization import localized_axes
 from graphmanifold._search import Points
+from graphmanifold.builders.base import updater_of
 from graphmanifold.comparison.measures import is_collapsed
 from graphmanifold.embedding import distinct_graph
 from graphmanifold.errors import GraphWarning, InputError
@@ -166,6 +167,7 @@ def test_a_width_that_tears_the_graph_is_named(embedder):
 def test_a_window_with_copies_updates_its_distinct_graph(builder, monkeypatch):
     stream = bent_sheet(700)[0][np.random.default_rng(0).integers(0, 700, 640)]
     model = gm.LaplacianEigenmaps(builder=builder, window=600).partial_fit(stream[:600])
+    monkeypatch.setattr(updater_of(builder), "largest_batch_share", 0.1)  # else so small a graph is cheaper to build
     run_builder = distinct_graph.run_builder
     builds = []
     monkeypatch.setattr(distinct_graph, "run_builder", lambda *given: builds.append(1) or run_builder(*given))
