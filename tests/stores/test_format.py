@@ -117,6 +117,7 @@ def test_every_kind_of_column_comes_back_as_a_property_and_as_labels(name, path)
 def test_builders_come_back_and_do_not_run(builder, path, monkeypatch):
     (graph := Graph(X[:30], builder)).save(path)
     monkeypatch.delattr(gm.Points, "nearest")
+    monkeypatch.delattr(gm.Points, "_shared_nearest")
     assert_same(read(path), graph)
 
 
