@@ -139,3 +139,20 @@ def test_errors():
         graph.nearest([[0, 0]], among=[True, False])
     with pytest.raises(UnsupportedError, match="needs points"):
         gm.NeighborhoodGraph.from_edges([0], [1]).nearest([[0]])
+
+
+def test_a_reader_sees_what_it_has_refreshed(tmp_path):
+    X = np.random.default_rng(0).random((44, 3))
+    path = tmp_path / "graph.db"
+    with (
+        gm.NeighborhoodGraph(X[:40], gm.KNN(2), store=gm.SQLiteStore(path)) as writer,
+        gm.NeighborhoodGraph.open(path, read_only=True) as reader,
+    ):
+        before = reader.nearest(X[40:], 3)
+        writer.insert(X[40:42])
+        writer.move([0], X[42:43])
+        writer.delete(before[0][3, 0])
+        np.testing.assert_equal(reader.nearest(X[40:], 3), before)
+        reader.refresh()
+        np.testing.assert_equal(reader.nearest(X[40:], 3), writer.nearest(X[40:], 3))
+        assert_nearest(reader, X[40:], 3)

@@ -64,6 +64,18 @@ def with_capacity(array: np.ndarray, size: int, fill: Any = 0) -> np.ndarray:
 class DynamicPoints:
     """Points in slots, of which some are alive. Its length is the number of slots."""
 
+    _indexed: Points
+    """The points as they were when `_search`, the index, was made."""
+    _search: Any
+    _reverse: ReverseSearch | None
+    _tail: np.ndarray
+    """The rising slots that the index lacks, or has in their old place."""
+    _moved: np.ndarray
+    """Those of the tail that the index has."""
+    _tail_coordinates: Coordinates | None
+    _tail_cost: int
+    """The work that the tail has caused, in lengths."""
+
     def __init__(self, points: Points) -> None:
         n = len(points)
         self.points = points
@@ -240,7 +252,7 @@ class DynamicPoints:
         around = around._replace(needed=needed - int(is_earlier_copy.sum()))
         if around.needed <= 0:
             return Pairs.empty(0)
-        exclusions = self._hiding_moved(excluding(self.own_labels, [slot]))
+        exclusions = self._hiding_moved(excluding(self.own_labels, np.array([slot])))
         indexed = unoccluded_rows(search, around, exclusions, radius, most)
         if len(indexed) > most:
             return None
@@ -311,16 +323,13 @@ class DynamicPoints:
         """Index all slots, which empties the tail."""
         if isinstance(self.points.coordinates, OverlaidRows):
             self.points = Points._from_coordinates(self.points.coordinates[:], self.points.metric)
-        self._search: Any = self.points._search if self._n_slots else None
+        self._search = self.points._search if self._n_slots else None
         self._indexed = self.points
-        self._reverse: ReverseSearch | None = None
+        self._reverse = None
         self._tail = _NO_SLOTS
-        """The rising slots that the index lacks, or has in their old place."""
         self._moved = _NO_SLOTS
-        """Those of the tail that the index has."""
-        self._tail_coordinates: Coordinates | None = None
+        self._tail_coordinates = None
         self._tail_cost = 0
-        """The work that the tail has caused, in lengths."""
 
 
 def _with_sparse_rows(old: sparse.csr_array, rows: np.ndarray, values: sparse.csr_array, size: int) -> sparse.csr_array:

@@ -34,7 +34,7 @@ class _RememberingPoints(ApproximatePoints):
     """
 
     @property
-    def _found(self) -> Found:  # type: ignore[override]
+    def _found(self) -> Found:
         return self.exact._found
 
     def nearest(self, k: int) -> NeighborLists:
