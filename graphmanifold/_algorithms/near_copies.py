@@ -266,8 +266,8 @@ def _crowded_sites(points: Points, arcs: Arcs) -> NearCopies:
     if len(_isolated_groups(points, _sample_of(crowded, _SAMPLE), usual)):
         groups = _thin(points, _isolated_groups(points, crowded, usual), _CROWDED * usual)
         readings = np.bincount(groups.originals)
-        n_sites = np.count_nonzero(readings > 1)
-        n_singles = np.count_nonzero(readings == 1)
+        n_sites = int(np.count_nonzero(readings > 1))
+        n_singles = int(np.count_nonzero(readings == 1))
         if n_sites >= _FEWEST_SITES or n_singles >= max(_SINGLES_PER_CROWDED_SITE * n_sites, _FEWEST_SITES):
             sites = groups
     rounded = rows[reaches <= _ROUNDING * usual]

@@ -103,11 +103,12 @@ def _search_once(base: NeighborhoodGraph, builders: Iterable[Builder | None]) ->
 
 def _list_width(builder: Any) -> int:
     """About the most neighbours that a builder reads. Too few cost a second search, and change no result."""
-    if not isinstance(getattr(builder, "k", None), Integral):
+    k: Any = getattr(builder, "k", None)
+    if not isinstance(k, Integral):
         return _WIDTH_FOR_CHOSEN_K
     if isinstance(builder, KNN | PrunedKNN):
-        return int(builder.k) + 1
-    return 6 * int(builder.k) + 24  # the others look well beyond k, and `KVertexConnected` the farthest
+        return int(k) + 1
+    return 6 * int(k) + 24  # the others look well beyond k, and `KVertexConnected` the farthest
 
 
 def _build(base: NeighborhoodGraph, name: str, builder: Builder | None, evaluator: Evaluator) -> _Build:

@@ -24,7 +24,7 @@ def with_repaired_arcs(graph: WorkingGraph, name: str, arcs: Arcs) -> WorkingGra
     """The graph under other arcs, with a record of the rows that gained or lost some."""
     if arcs is graph.arcs:
         return graph
-    return note_repair(replace(graph, arcs=arcs), name, np.count_nonzero(arcs.sizes != graph.arcs.sizes))
+    return note_repair(replace(graph, arcs=arcs), name, int(np.count_nonzero(arcs.sizes != graph.arcs.sizes)))
 
 
 def keep_rows(graph: WorkingGraph, kept: np.ndarray, points: Points, arcs: Arcs) -> WorkingGraph:
