@@ -67,6 +67,11 @@ def make_metric(metric: Any, params: Mapping[str, Any]) -> Metric:
     return _COMPILED[_ALIASES.get(name, name)]
 
 
+def allows_missing(metric: Any) -> bool:
+    """Whether the metric that a user names takes rows with NaN."""
+    return isinstance(metric, str) and metric in _COMPILED and _COMPILED[metric].allows_missing
+
+
 def _minkowski(p: Any) -> Metric:
     is_infinite = isinstance(p, float) and p == np.inf
     if not is_infinite:

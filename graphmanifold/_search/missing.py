@@ -6,6 +6,7 @@ from graphmanifold._core.inputs.tables import LARGEST, Table
 from graphmanifold._search.domains import dense_values, refuse_rows
 from graphmanifold._search.metrics import Metric
 from graphmanifold._search.norms import IDENTITY, PresentL2, dense_block, dense_pairs
+from graphmanifold.errors import InputError
 
 UNDEFINED = LARGEST
 """The length of two rows that have no column in common. They come last in every search, and may not be joined."""
@@ -36,6 +37,15 @@ class NanEuclidean(Metric):
         dense_block(PresentL2(IDENTITY), a, np.ascontiguousarray(b.T), sums)
         n_shared = (~np.isnan(a)).astype(np.float32) @ (~np.isnan(b)).astype(np.float32).T
         return _lengths(sums, n_shared, a.shape[1])
+
+
+def refuse_undefined(lengths: np.ndarray) -> None:
+    """Refuse arcs between rows that have no column in common."""
+    if lengths.max(initial=0) == UNDEFINED:
+        raise InputError(
+            "The graph would join rows that have no column in common, so that their length is undefined. "
+            "Drop the rows with the fewest values, or use a builder with smaller neighbourhoods."
+        )
 
 
 def _lengths(sums: np.ndarray, n_shared: np.ndarray, n_columns: int) -> np.ndarray:

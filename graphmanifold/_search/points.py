@@ -137,7 +137,7 @@ class Points:
 
     def __init__(self, X: Any, metric: Any = "euclidean", metric_params: Mapping[str, Any] | None = None) -> None:
         measure = make_metric(metric, metric_params or {})
-        self._read(measure.admit(read_table(X)), measure)
+        self._read(measure.admit(read_table(X, measure.allows_missing)), measure)
 
     @staticmethod
     def from_table(table: Table, metric: Metric) -> "Points":
@@ -259,7 +259,7 @@ class Points:
         >>> points.lengths(0, 3, points.as_queries([[5]])).item()
         2.0
         """
-        table = X if isinstance(X, Table) else read_table(X)
+        table = X if isinstance(X, Table) else read_table(X, self.metric.allows_missing)
         if sparse.issparse(self.coordinates):
             table = Table(sparse.csr_array(table.values.astype(np.float64)), table.index, table.columns)
         elif sparse.issparse(table.values) and isinstance(self.coordinates, np.ndarray | UnitRows | OverlaidRows):
@@ -661,6 +661,8 @@ class Points:
             if len(repeated):
                 least[repeated] = repeated[first_equal_rows(self.coordinates[repeated])]
             return least
+        if self.metric.allows_missing:  # rows that agree wherever both have a value need not be the same point
+            return first_equal_rows(np.nan_to_num(self.coordinates, nan=np.inf))
         nearest = Arcs.from_lists(*self._shared_nearest(1))
         to_copies = nearest.where(nearest.lengths == 0)
         least = self._rows.copy()

@@ -117,6 +117,8 @@ class Patches:
         n_patches, k = self.targets.shape
         a, b = np.triu_indices(k, 1)
         upper = self.points.lengths(self.targets[:, a], self.targets[:, b])
+        if self.points.metric.allows_missing:  # two neighbours may have no column in common, but the centre joins them
+            upper = np.minimum(upper, self.lengths[:, a] + self.lengths[:, b])
         lengths = np.zeros((n_patches, k, k))
         lengths[:, a, b] = upper
         lengths[:, b, a] = upper

@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 from graphmanifold._core.inputs.distances import align_queries, label_rows_by_columns
 from graphmanifold._core.inputs.tables import Table, match_columns, read_table
 from graphmanifold._search import Points
+from graphmanifold._search.metric_names import allows_missing
 from graphmanifold._state import Snapshot
 from graphmanifold.builders.default import TakesBuilder
 from graphmanifold.errors import InputError
@@ -29,7 +30,8 @@ class GraphEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TakesBui
         is_precomputed = self.metric == "precomputed"
         tags.input_tags.pairwise = is_precomputed
         tags.input_tags.positive_only = is_precomputed
-        tags.input_tags.sparse = not is_precomputed
+        tags.input_tags.sparse = not is_precomputed and not allows_missing(self.metric)
+        tags.input_tags.allow_nan = allows_missing(self.metric)
         return tags
 
     def _graph_of(self, X: Any) -> NeighborhoodGraph:
@@ -71,7 +73,7 @@ class GraphEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TakesBui
     def _queries(self, X: Any, fitted: Snapshot) -> Points:
         """New points, with their columns in the order of the fitted graph's."""
         points = fitted.points_for("transform")
-        table = _table_of(X)
+        table = _table_of(X, fitted.metric)
         if fitted.is_precomputed:
             table = align_queries(table, fitted.labels)
             names = None  # the columns are points, and no features
@@ -82,9 +84,9 @@ class GraphEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TakesBui
         return points.as_queries(table)
 
 
-def _table_of(X: Any) -> Table:
+def _table_of(X: Any, metric: Any) -> Table:
     if not isinstance(X, NeighborhoodGraph):
-        return read_table(X)
+        return read_table(X, allows_missing(metric))
     snapshot = X.frozen()
     snapshot.points_for("transform")  # refuses a graph of edges alone
     columns = snapshot.labels if snapshot.is_precomputed else snapshot.columns

@@ -17,6 +17,7 @@ from graphmanifold._runtime.memory import fits
 from graphmanifold._runtime.warn import warn
 from graphmanifold._search import Points
 from graphmanifold._search.copies import first_equal_rows
+from graphmanifold._search.metric_names import allows_missing
 from graphmanifold.embedding.base import Embedder
 from graphmanifold.embedding.docstrings import embedder_docs
 from graphmanifold.embedding.geodesic_table import USE_LANDMARKS, GeodesicTable, require_geodesics
@@ -169,7 +170,7 @@ class Isomap(Embedder):
         """Refuse a table that cannot fit before the search, which may be long."""
         if isinstance(X, NeighborhoodGraph) or self.metric == "precomputed":
             return super()._graph_of(X)
-        table = read_table(X)
+        table = read_table(X, allows_missing(self.metric))
         n_samples = table.values.shape[0]
         n_sources = self._count_sources(n_samples)
         least_entry_bytes = 4 if n_sources < n_samples else 8

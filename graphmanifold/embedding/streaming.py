@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from graphmanifold._core.inputs.tables import Table, read_batch
+from graphmanifold._search.metric_names import allows_missing
 from graphmanifold._state import Snapshot
 from graphmanifold.builders import Builder
 from graphmanifold.embedding.estimator import GraphEstimator
@@ -129,7 +130,7 @@ class StreamingMixin(GraphEstimator, ABC):
         if isinstance(X, NeighborhoodGraph):
             raise InputTypeError("partial_fit takes a batch of points. For a graph, use update.")
         with locked(self):
-            batch = read_batch(X)
+            batch = read_batch(X, allows_missing(self.metric if self._last_fit() is None else self.graph_.metric))
             if batch.values.shape[0] == 0:
                 return self
             if self._last_fit() is None:

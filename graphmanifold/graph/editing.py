@@ -14,6 +14,7 @@ from graphmanifold._core.inputs.properties import read_properties
 from graphmanifold._core.inputs.tables import Matrix, Table, listing, read_rows
 from graphmanifold._runtime.threads import use_threads
 from graphmanifold._search import make_metric
+from graphmanifold._search.metric_names import allows_missing
 from graphmanifold._state import Moved, Snapshot, Version, Vertices
 from graphmanifold._state.properties import Part
 from graphmanifold.errors import InputError, UnsupportedError
@@ -262,7 +263,7 @@ def _read_points(X: Any, base: Snapshot, job: str) -> Table:
     """Further points for a graph, in its columns, which its metric can measure."""
     if base.is_precomputed:
         raise UnsupportedError(f"{job} needs points, and this graph has precomputed distances. Build a new one.")
-    table = read_rows(X, cast(Matrix, base.vertices.points).shape[1], base.columns)
+    table = read_rows(X, cast(Matrix, base.vertices.points).shape[1], base.columns, allows_missing(base.metric))
     if table.values.shape[0]:
         make_metric(base.metric, base.metric_params).coordinates(table)  # refuses what it cannot measure
     return table

@@ -9,6 +9,7 @@ from graphmanifold._core.inputs.parameters import check_integer
 from graphmanifold._core.inputs.tables import read_rows
 from graphmanifold._runtime.memory import require_memory
 from graphmanifold._runtime.threads import use_threads
+from graphmanifold._search.metric_names import allows_missing
 from graphmanifold._search.metrics import Coordinates
 from graphmanifold._state.vertex_index import VertexIndex
 from graphmanifold.graph.base import GraphBase
@@ -99,7 +100,7 @@ def _read_queries(Q: Any, index: VertexIndex) -> Coordinates:
     if index.takes_as_it_is(Q):
         return Q
     base = index.version.base
-    table = read_rows(Q, index.width, base.labels if base.is_precomputed else base.columns)
+    table = read_rows(Q, index.width, base.labels if base.is_precomputed else base.columns, allows_missing(base.metric))
     if not table.values.shape[0]:
         return table.values
     return index.dynamic.points.as_queries(table).coordinates[:]

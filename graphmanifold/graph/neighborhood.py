@@ -87,7 +87,7 @@ class NeighborhoodGraph(GraphViews, GraphNearest, GraphEditing, GraphProperties,
         params = own_params(metric_params)
         measure = make_metric(metric, params)
         X, properties = persist_together(X, properties)
-        table = measure.admit(read_table(X))
+        table = measure.admit(read_table(X, measure.allows_missing))
         ids = np.arange(table.values.shape[0])
         vertices = Vertices(ids, table.values, read_properties(properties, table.index, ids))
         with use_threads(check_n_jobs(n_jobs)):

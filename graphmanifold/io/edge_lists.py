@@ -45,7 +45,7 @@ class _VertexData:
     def read(cls, X: Any, properties: Any, *, metric: Any, metric_params: dict[str, Any]) -> Self:
         """Check the points under the metric, and compute whatever is lazy."""
         measure = make_metric(metric, metric_params)
-        table = None if X is None else measure.admit(read_table(X))
+        table = None if X is None else measure.admit(read_table(X, measure.allows_missing))
         points = None if table is None else Points.from_table(table, measure)
         return cls(table, points, metric, metric_params, collect_properties(properties))
 

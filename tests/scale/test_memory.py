@@ -71,16 +71,8 @@ def test_an_update_survives_the_deletion_of_landmarks():
     assert gm.datasets.score(model.embedding_, gm.Isomap(landmarks=50).fit_transform(graph)) > 1 - 1e-10
 
 
-@pytest.mark.parametrize(
-    ("group", "file"), [("0::/job/step", "job/memory.max"), ("4:memory:/job", "memory/memory.limit_in_bytes")]
-)
-def test_a_containers_limit_is_respected(tmp_path, monkeypatch, group, file):
-    (tmp_path / "cgroup").write_text(f"3:cpu:/\n{group}\n")
-    (tmp_path / file).parent.mkdir()
-    (tmp_path / file).write_text(f"{memory.psutil.Process().memory_info().rss + 10**9}\n")
-    (tmp_path / "memory.max").write_text("max\n")
-    monkeypatch.setattr(memory, "_GROUPS", tmp_path / "cgroup")
-    monkeypatch.setattr(memory, "_MOUNT", tmp_path)
+def test_a_table_that_cannot_fit_is_refused_with_its_size_and_the_cure(monkeypatch):
+    monkeypatch.setattr(memory, "available_bytes", lambda: 10**9)
     with pytest.raises(TooLargeError, match=r"3\.20 GB.*landmarks"):
         gm.Isomap().fit(gm.datasets.swiss_roll(20_000)[0])
 

@@ -113,31 +113,31 @@ def listing(noun: str, items: Iterable[Any], most: int = 5) -> str:
     return f"{noun}s {', '.join(names[:-1])} and {names[-1]}"
 
 
-def read_table(X: Any) -> Table:
+def read_table(X: Any, allow_missing: bool = False) -> Table:
     """Check and copy `X`, which must have at least one row and one column.
 
     A read-only memory map is not copied, and a sparse matrix stays sparse. A `Table` has been read already, and
     passes as it is.
     """
-    table = _read(X, allow_flat_empty=False)
+    table = _read(X, allow_missing, allow_flat_empty=False)
     _refuse_empty(table)
     return table
 
 
-def read_batch(X: Any) -> Table:
+def read_batch(X: Any, allow_missing: bool = False) -> Table:
     """As `read_table`, but a pandas Series is one row, labelled by its name, and there may be no rows at all."""
     if isinstance(X, pd.Series) and len(X):
-        row = _read(X.to_frame().T, allow_flat_empty=False)
+        row = _read(X.to_frame().T, allow_missing, allow_flat_empty=False)
         return Table(row.values, None, row.columns) if X.name is None else row
-    table = _read(X, allow_flat_empty=True)
+    table = _read(X, allow_missing, allow_flat_empty=True)
     if table.values.shape[0]:
         _refuse_empty(table)
     return table
 
 
-def read_rows(X: Any, width: int, columns: pd.Index | None) -> Table:
+def read_rows(X: Any, width: int, columns: pd.Index | None, allow_missing: bool = False) -> Table:
     """Read a batch of further rows for a table of `width` columns, which are matched to `columns` by name."""
-    table = read_batch(X)
+    table = read_batch(X, allow_missing)
     if table.values.shape == (0, 0):
         return Table(np.empty((0, width)), table.index, columns)
     table = match_columns(table, columns)
@@ -193,7 +193,7 @@ def _as_text(names: pd.Index) -> pd.Index:
     return pd.Index([str(name) for name in names], dtype=object)
 
 
-def _read(X: Any, *, allow_flat_empty: bool) -> Table:
+def _read(X: Any, allow_missing: bool, *, allow_flat_empty: bool) -> Table:
     """A checked table of any shape. With `allow_flat_empty`, ``[]`` is a table of no rows and no columns."""
     if isinstance(X, Table):
         return X
@@ -209,7 +209,7 @@ def _read(X: Any, *, allow_flat_empty: bool) -> Table:
     else:
         _refuse_other_objects(X)
         table = Table(_array_values(X, allow_flat_empty))
-    _refuse_bad_values(table)
+    _refuse_bad_values(table, allow_missing)
     return table
 
 
@@ -246,10 +246,12 @@ def _refuse_empty(table: Table) -> None:
             raise InputError(f"X is empty: 0 {noun}(s) (shape={shape}) while a minimum of 1 is required.")
 
 
-def _refuse_bad_values(table: Table) -> None:
+def _refuse_bad_values(table: Table, allow_missing: bool) -> None:
     magnitude = table.magnitude()
     if np.isnan(magnitude) or magnitude > LARGEST:
-        table.refuse(np.isnan, "a missing value (NaN)", "Drop or impute missing values first.")
+        if not allow_missing:
+            cure = 'Drop or impute missing values first, or use metric="nan_euclidean".'
+            table.refuse(np.isnan, "a missing value (NaN)", cure)
         table.refuse(np.isinf, "an infinity", "Drop or replace infinite values first.")
         table.refuse(lambda x: np.abs(x) > LARGEST, f"a value beyond ±{LARGEST:g}", "Rescale the data first.")
     if table.values.dtype.kind in "iu" and magnitude >= EXACT_INTEGERS:

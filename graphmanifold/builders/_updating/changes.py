@@ -8,6 +8,8 @@ import numpy as np
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.tables import Table
 from graphmanifold._search.dynamic import DynamicPoints, RebuildNeeded, with_capacity
+from graphmanifold._search.metric_names import allows_missing
+from graphmanifold._search.missing import refuse_undefined
 from graphmanifold._state import Delta, Moved, Snapshot, Version, Vertices
 from graphmanifold._state.difference import ended_pairs
 from graphmanifold.builders._updating.rebuild import rebuild
@@ -50,6 +52,8 @@ class ChangePlanner:
                 self._updater = updater
         if delta is None:
             delta = rebuild(version.snapshot, added, removed, next_id, moved)
+        if allows_missing(version.base.metric):
+            refuse_undefined(delta.lengths)
         if version.has_edge_properties:
             delta = replace(delta, ended=ended_pairs(version, delta))
         return delta

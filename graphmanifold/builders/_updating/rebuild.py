@@ -5,6 +5,7 @@ import numpy as np
 from graphmanifold._core import Arcs
 from graphmanifold._core.inputs.tables import Table
 from graphmanifold._search import Points, make_metric
+from graphmanifold._search.missing import refuse_undefined
 from graphmanifold._state import Delta, Moved, Snapshot, Vertices
 from graphmanifold._state.pairs import cut_pairs
 from graphmanifold._state.properties import Part
@@ -19,6 +20,8 @@ def build(builder: Builder, points: Points) -> tuple[Builder, Arcs]:
     """The builder that the graph is to keep, and its arcs."""
     chosen = choose_parameters(builder, points)
     arcs = run_builder(chosen, points)
+    if points.metric.allows_missing:
+        refuse_undefined(arcs.lengths)
     return (chosen if len(points) >= SETTLES_AT else builder), arcs
 
 
