@@ -3,12 +3,14 @@
 import importlib
 
 TOPICS = {
+    "Pictures": ["pictures"],
     "Search in real, wide data": ["wide"],
     "Search in synthetic data": ["graphs"],
+    "Reuse of a search, and single queries": ["reuse"],
     "Builders": ["builders"],
     "Embedders": ["manifolds"],
     "Inspection": ["inspection"],
-    "Changes and streams": ["streams"],
+    "Changes and streams": ["streams", "windows", "keys"],
     "Files": ["stores"],
     "Scale": ["scale"],
 }
