@@ -30,6 +30,11 @@ class BiconnectedComponents(NamedTuple):
         """The components of the undirected graph of some arcs."""
         return cls(*_depth_first_search(CSR.from_scipy(arcs.undirected)))
 
+    @classmethod
+    def of_edges(cls, edges: Arcs) -> Self:
+        """The same for arcs that hold both directions of every edge already."""
+        return cls(*_depth_first_search(CSR.packed(edges.offsets, edges.targets, edges.lengths)))
+
     def bridges(self) -> tuple[np.ndarray, np.ndarray]:
         """The components of one edge: the rows u < v, sorted by (u, v)."""
         heads = np.flatnonzero(self._sizes_without_top() == 1)

@@ -1,4 +1,4 @@
-"""Local searches around an edge: do its ends share neighbours, and how far apart are they without it?
+"""Local searches around an edge: how many short paths join its ends, and how far apart are they without it?
 
 A detour, or replacement path, is found by Dijkstra's method. This one stands apart from `shortest_paths`, because it
 is run for very many pairs that each touch a few dozen vertices. It clears only what it touched, where a search for a
@@ -28,20 +28,22 @@ class Bounds(NamedTuple):
     upper: np.ndarray
 
 
-def share_neighbors(graph: Arcs, pairs: Arcs, least: int, order: np.ndarray | None = None) -> np.ndarray:
-    """For each arc of `pairs`, whether the lists of its ends in `graph` have `least` targets in common.
+def count_short_paths(
+    graph: Arcs, pairs: Arcs, enough: int, most_hops: int = 2, order: np.ndarray | None = None
+) -> np.ndarray:
+    """For each arc of `pairs`, the number of disjoint paths of 2 to `most_hops` hops between its ends, up to `enough`.
 
-    The rows are visited in `order`, which spares cache misses if it keeps near points together.
+    A path of two hops is a target that both ends have in `graph`. Those of three hops are taken greedily, and need both
+    arcs of every edge. The rows are visited in `order`, which spares cache misses if it keeps near points together.
     """
-    is_sharing = np.zeros(len(pairs), bool)
+    counts = np.zeros(len(pairs), np.int32)
     rows = np.arange(pairs.n_rows, dtype=np.int32) if order is None else order
 
     def work(start: int, stop: int) -> None:
-        is_neighbor = np.zeros(graph.n_rows, np.uint8)
-        _share_neighbors(graph._csr, pairs._csr, rows[start:stop], least, is_neighbor, is_sharing)
+        _count_short_paths(graph._csr, pairs._csr, rows[start:stop], enough, most_hops > 2, counts)
 
     run_chunks(work, len(rows), _ROWS_PER_CHUNK)
-    return is_sharing
+    return counts
 
 
 def bound_detours(graph: Arcs, a: np.ndarray, b: np.ndarray, budget: int, limits: np.ndarray | None = None) -> Bounds:
@@ -101,24 +103,60 @@ class _ScratchPerThread(threading.local):
         )
 
 
-@kernel
-def _share_neighbors(
-    graph: CSR, pairs: CSR, rows: np.ndarray, least: int, is_neighbor: np.ndarray, is_sharing: np.ndarray
+@kernel(allocates=True)
+def _count_short_paths(
+    graph: CSR, pairs: CSR, rows: np.ndarray, enough: int, has_three_hops: bool, counts: np.ndarray
 ) -> None:
-    """`is_neighbor` marks the targets of the row at hand, and is zero again after it."""
+    """`is_free` marks the targets of the row at hand that no path has taken. It is restored after each pair."""
+    is_free = np.zeros(len(graph.starts), np.uint8)
+    taken = np.empty(enough, np.int32)
     for a in rows:
+        if pairs.starts[a] == pairs.stops[a]:
+            continue
         for arc in range(graph.starts[a], graph.stops[a]):
-            is_neighbor[index(graph.targets[index(arc)])] = 1
+            is_free[index(graph.targets[index(arc)])] = 1
         for pair in range(pairs.starts[a], pairs.stops[a]):
             b = pairs.targets[pair]
-            n_common = 0
+            n_paths = 0
             for arc in range(graph.starts[b], graph.stops[b]):
-                n_common += is_neighbor[index(graph.targets[index(arc)])]
-                if n_common >= least:
-                    is_sharing[pair] = True
+                n_paths += is_free[index(graph.targets[index(arc)])]
+                if n_paths == enough:
                     break
+            if has_three_hops and n_paths < enough:
+                n_paths = _take_paths(graph, a, b, is_free, taken)
+                for path in range(n_paths):
+                    is_free[taken[path]] = 1
+            counts[pair] = n_paths
         for arc in range(graph.starts[a], graph.stops[a]):
-            is_neighbor[index(graph.targets[index(arc)])] = 0
+            is_free[index(graph.targets[index(arc)])] = 0
+
+
+@kernel(inline=True)
+def _take_paths(graph: CSR, a: int, b: int, is_free: np.ndarray, taken: np.ndarray) -> int:
+    """Take a free target of a for each path from b, first for those of two hops, until `taken` is full."""
+    n_common = 0
+    for arc in range(graph.starts[b], graph.stops[b]):
+        middle = graph.targets[index(arc)]
+        if is_free[middle]:
+            taken[n_common] = middle
+            n_common += 1
+            is_free[middle] = 0
+    n_paths = n_common
+    for arc in range(graph.starts[b], graph.stops[b]):
+        middle = graph.targets[index(arc)]
+        is_used = middle == a
+        for path in range(n_common):
+            is_used |= middle == taken[path]
+        if is_used or n_paths == len(taken):
+            continue
+        for onward in range(graph.starts[middle], graph.stops[middle]):
+            last = graph.targets[index(onward)]
+            if is_free[index(last)] and last != b:
+                taken[n_paths] = last
+                n_paths += 1
+                is_free[last] = 0
+                break
+    return n_paths
 
 
 @kernel

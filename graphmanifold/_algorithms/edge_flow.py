@@ -16,6 +16,9 @@ FREE, SOURCE, SINK = range(3)
 _NO_LIMIT = 2**62
 _NO_PARENT = -1
 
+_LEAST_BATCH_VISITS = 2**12
+"""A batch visits at least about this many vertices for each path."""
+
 
 class EdgeFlow(NamedTuple):
     """A flow, with the scratch space of its searches."""
@@ -69,7 +72,7 @@ class EdgeFlow(NamedTuple):
         self.roles[order[0]] = SINK
         n_sinks = 1
         while n_sinks < len(order):
-            batch = order[n_sinks : n_sinks + batch_size(n_sinks)]
+            batch = order[n_sinks : n_sinks + batch_size(n_sinks, len(order) - n_sinks)]
             n_tested, n_paths = _add_sinks(self, batch, limit)
             n_sinks += n_tested
             if n_paths < limit:
@@ -81,9 +84,12 @@ class EdgeFlow(NamedTuple):
         return (self.marks == self.last_stamp[0]) | (self.roles == SOURCE)
 
 
-def batch_size(n_sinks: int) -> int:
-    """How many vertices to test before Ctrl-C is heard again. A test costs about 1/`n_sinks`, so batches cost alike."""
-    return 1 + n_sinks // 16
+def batch_size(n_sinks: int, n_left: int) -> int:
+    """How many vertices to test before Ctrl-C is heard again. A test costs about 1/`n_sinks`, so batches cost alike.
+
+    A small graph gets larger batches, which repay the call of a kernel.
+    """
+    return 1 + max(n_sinks // 16, n_sinks * _LEAST_BATCH_VISITS // (n_sinks + n_left))
 
 
 def cut_edges(graph: CSR, side: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

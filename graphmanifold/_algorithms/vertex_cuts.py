@@ -48,7 +48,7 @@ class VertexCuts:
         self.network.starts[first] -= 1  # join them to the sink
         untested = np.random.default_rng(0).permutation(np.delete(np.arange(n), first))
         while len(untested):
-            batch = untested[: batch_size(n - len(untested))]
+            batch = untested[: batch_size(n - len(untested), len(untested))]
             n_passed = _join_to_sink(self.network, batch, sink, limit, self.flow)
             untested = untested[n_passed:]
             if n_passed < len(batch):

@@ -10,8 +10,9 @@ from graphmanifold.connectivity.cuts import (
     vertex_connectivity,
 )
 from graphmanifold.connectivity.decomposition import biconnected_parts, bridges, components, cut_vertices
+from graphmanifold.connectivity.detour_search import ShortCircuits
 from graphmanifold.connectivity.profile import Profile, connectivity_profile
-from graphmanifold.connectivity.short_circuit import ShortCircuits, short_circuits
+from graphmanifold.connectivity.short_circuit import short_circuits
 from graphmanifold.connectivity.spectral import algebraic_connectivity
 
 __all__ = [

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphmanifold._algorithms.biconnected import BiconnectedComponents
+from graphmanifold._algorithms.breadth_first import layers
 from graphmanifold._algorithms.components import component_labels
 from graphmanifold._algorithms.edge_flow import SINK, SOURCE, EdgeFlow, cut_edges
 from graphmanifold._algorithms.vertex_cuts import VertexCuts
@@ -23,6 +24,8 @@ from graphmanifold.errors import InputError
 from graphmanifold.graph import NeighborhoodGraph
 
 _NO_ROWS = np.empty(0, np.int64)
+_CACHED_VERTICES = 2**13
+"""A flow keeps about 130 bytes for a vertex and its arcs, so this many fill a cache of 1 MB."""
 
 _documented = shared_docs(
     **GRAPH_DOCS,
@@ -336,7 +339,18 @@ def _smaller_vertex_cuts(arcs: Arcs, undirected: CSR, limit: int) -> Iterator[np
         if len(cut_vertices):
             yield cut_vertices[:1]
         elif limit > 2:
-            yield from VertexCuts(undirected).smaller_cuts(limit)
+            yield from _cuts_by_flows(arcs, undirected, limit)
+
+
+def _cuts_by_flows(arcs: Arcs, undirected: CSR, limit: int) -> Iterator[np.ndarray]:
+    """The flows read each vertex many times. So a graph that outgrows the cache is first numbered layer by layer."""
+    if undirected.n_rows < _CACHED_VERTICES:
+        yield from VertexCuts(undirected).smaller_cuts(limit)
+        return
+    order = layers(arcs.undirected).order
+    _, renumbered = undirected.renumbered(order)
+    for cut in VertexCuts(renumbered).smaller_cuts(limit):
+        yield np.sort(order[cut])
 
 
 def _smaller_edge_cuts(arcs: Arcs, undirected: CSR, limit: int) -> Iterator[np.ndarray]:

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphmanifold._core.inputs.tables import listing
-from graphmanifold.builders import Epsilon, PrunedKNN
+from graphmanifold.builders import KNN, Epsilon
 from graphmanifold.builders.approximate import rule_of
+from graphmanifold.diagnosis.embedding import GRAPH_NEIGHBORS, PICTURE_NEIGHBORS, EmbeddingMeasurements
 from graphmanifold.diagnosis.measurements import HUB_FACTOR, Measurements
 
 _SHOWN = 3
@@ -23,6 +24,17 @@ _SMALL_GRAPH = 50
 _LEAST_FOR_DIMENSION = 20
 _PLANAR = 2.5
 """A dimension below this rounds to at most two axes."""
+_FEW_KEPT = 0.5
+"""An embedding that keeps less than this share of the neighbours together is no picture of the local structure."""
+_REPAIRS = {
+    "copies": "copies merged",
+    "near_copies": "near copies merged",
+    "outliers": "outliers placed afterwards",
+    "small_neighborhoods": "small neighbourhoods widened",
+    "hubs": "hubs trimmed",
+    "closed_classes": "closed groups opened",
+    "bridges": "edges added between components",
+}
 
 
 class Finding(NamedTuple):
@@ -61,8 +73,14 @@ def findings(measured: Measurements) -> list[Finding]:
     """One for each topic, the problems first."""
     if not len(measured.ids):
         return [Finding("Degrees", "note", "The graph has no vertices.")]
-    topics = _components, _short_circuits, _weak_cuts, _outliers, _copies, _hubs, _degrees, _dimension
-    return sorted((topic(measured) for topic in topics), key=lambda finding: _LEVELS.index(finding.level))
+    topics = _columns, _components, _short_circuits, _clusters, _weak_cuts, _outliers, _copies, _near_copies, _hubs
+    found = [topic(measured) for topic in (*topics, _degrees, _dimension)]
+    embedding = measured.embedding
+    if embedding is not None:
+        found += [_axes(measured, embedding), _neighbors(embedding), _repairs(embedding)]
+        if embedding.residual_variances is not None:
+            found.append(_geodesics(embedding, embedding.residual_variances))
+    return sorted(found, key=lambda finding: _LEVELS.index(finding.level))
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
@@ -73,8 +91,17 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def _name(measured: Measurements, id: Any) -> str:
-    """A vertex by its label. `repr` escapes whatever a terminal would obey."""
-    label = measured.labels[[np.searchsorted(measured.ids, id)]].tolist()[0]
+    """A vertex by its label, and by its id too if the label does not tell it from the others."""
+    own = measured.labels[[np.searchsorted(measured.ids, id)]]
+    label = own.tolist()[0]
+    is_repeated = not measured.labels.is_unique and np.count_nonzero(measured.labels.isin(own)) > 1
+    if is_repeated or len(str(label)) > _LONGEST_LABEL:
+        return f"{_as_text(label)} (id {id})"
+    return _as_text(label)
+
+
+def _as_text(label: object) -> str:
+    """`repr` escapes whatever a terminal would obey."""
     text = str(label)
     if len(text) > _LONGEST_LABEL:
         text = text[: _LONGEST_LABEL - 3] + "..."
@@ -103,6 +130,19 @@ def _how_to_remove(measured: Measurements, attribute: str) -> str:
     return f"graph.delete(report.{attribute}) removes them."
 
 
+def _columns(measured: Measurements) -> Finding:
+    dominant = measured.dominant_columns
+    if measured.dimension is None:
+        return Finding("Columns", "ok", "Not examined, since that needs the points.")
+    if dominant is None:
+        return Finding("Columns", "ok", "No column drowns the others.")
+    names = ", ".join(map(_as_text, dominant.names))
+    subject = f"Column {names} holds" if len(dominant.names) == 1 else f"Columns {names} hold"
+    text = f"{subject} {dominant.share:.1%} of the variance, so the others hardly count in a length."
+    cure = "Unless all columns share a unit, build the graph on sklearn.preprocessing.scale(X)."
+    return Finding("Columns", "problem", text, cure)
+
+
 def _components(measured: Measurements) -> Finding:
     if measured.n_components == 1:
         return Finding("Components", "ok", "The graph is connected.")
@@ -112,12 +152,12 @@ def _components(measured: Measurements) -> Finding:
         f"between them mean little. The smallest holds {_names(measured, last)}."
     )
     if measured.gaps is None:
-        return Finding("Components", "problem", text, "Embed each piece alone, or pass points= and use KMST(3).")
+        return Finding("Components", "problem", text, "Embed each piece alone, or pass points= and use PrunedKNN().")
     u, v, lengths = measured.gaps
     text += f" The widest gap is {lengths[0]:.3g} long, from {_pairs(measured, u[:1], v[:1])}."
-    cure = "graph.with_builder(KMST(3)) or PrunedKNN() always connects."
-    if measured.connecting_k is not None:
-        cure += f" KNN connects from k={measured.connecting_k}, but a larger k invites short circuits."
+    cure = "graph.with_builder(PrunedKNN()) joins the pieces where they come closest."
+    if type(measured.builder) is KNN:
+        cure += " report.connecting_k is the least k that does, but a larger k invites short circuits."
     if isinstance(rule_of(measured.builder), Epsilon):
         cure += f" Epsilon() takes the smallest radius that does, about {lengths[0]:.3g}."
     return Finding("Components", "problem", text, cure)
@@ -132,35 +172,36 @@ def _short_circuits(measured: Measurements) -> Finding:
         f"{counted(len(u), 'edge seems', 'edges seem')} to leave the manifold: {_pairs(measured, u, v)}. Along it, the "
         f"{ends} are {score[0]:.1f} times as far apart. Such edges fold an embedding."
     )
+    if measured.dominant_columns is not None:
+        return Finding("Short circuits", "note", f"{text} But the columns' units may be their cause, so see to those.")
     cure = "graph.without_edges(*report.short_circuits[:2]) is the graph without them."
-    if measured.pruning_helps and not isinstance(rule_of(measured.builder), PrunedKNN):
-        cure += " graph.with_builder(PrunedKNN()) is made to avoid such edges."
-    elif measured.builder is not None:
-        cure += " A smaller k or radius may avoid them."
     return Finding("Short circuits", "problem", text, cure)
+
+
+def _clusters(measured: Measurements) -> Finding:
+    if not measured.weak_cuts:
+        return Finding("Clusters", "ok", "No narrow passage divides a component.")
+    sentences = [
+        f"Groups of {len(cut.sides[0]):,} and {len(cut.sides[1]):,} points meet in "
+        f"{counted(len(cut.edges[0]), 'edge')}: {_pairs(measured, *cut.edges)}."
+        for cut in measured.weak_cuts
+    ]
+    sentences.append("That is usual where data has classes. In an embedding, the gaps between them mean little.")
+    return Finding("Clusters", "note", " ".join(sentences))
 
 
 def _weak_cuts(measured: Measurements) -> Finding:
     single = measured.cut_vertices
     u, v = measured.bridges
-    sentences = [
-        f"Parts of {len(cut.sides[0]):,} and {len(cut.sides[1]):,} points hang together by only "
-        f"{counted(len(cut.edges[0]), 'edge')}: {_pairs(measured, *cut.edges)}."
-        for cut in measured.weak_cuts
-    ]
+    sentences = []
     if len(single):
-        sentences += [f"{counted(len(single), 'cut vertex', 'cut vertices')}: {_names(measured, single)}."]
+        sentences.append(f"{counted(len(single), 'cut vertex', 'cut vertices')}: {_names(measured, single)}.")
     if len(u):
-        sentences += [f"{counted(len(u), 'bridge')}: {_pairs(measured, u, v)}."]
+        sentences.append(f"{counted(len(u), 'bridge')}: {_pairs(measured, u, v)}.")
     if not sentences:
-        return Finding("Weak cuts", "ok", "No narrow neck was found, and there is no bridge or cut vertex.")
-    cure = "KVertexConnected(3) leaves no bridge or cut vertex."
-    if measured.weak_cuts:
-        cure = (
-            "An embedding will spend an axis on each such cut. If the parts are clusters, embed each alone; if not, "
-            "KMST(k) draws at least k edges across every cut."
-        )
-    return Finding("Weak cuts", "problem" if measured.weak_cuts else "note", " ".join(sentences), cure)
+        return Finding("Weak cuts", "ok", "There is no bridge or cut vertex.")
+    sentences.append("The embedders cope with these, but the loss of one splits a component.")
+    return Finding("Weak cuts", "note", " ".join(sentences))
 
 
 def _outliers(measured: Measurements) -> Finding:
@@ -185,6 +226,20 @@ def _copies(measured: Measurements) -> Finding:
     return Finding("Copies", "problem" if len(measured.crowded) else "note", text, cure)
 
 
+def _near_copies(measured: Measurements) -> Finding:
+    ids = measured.near_copies
+    if measured.dimension is None:
+        return Finding("Near copies", "ok", "Not sought, since that needs the points.")
+    if not len(ids):
+        return Finding("Near copies", "ok", "None found.")
+    text = (
+        f"{counted(len(ids), 'point repeats', 'points repeat')} another but for noise or rounding: "
+        f"{_names(measured, ids)}. Such readings take the places of true neighbours."
+    )
+    cure = f"The embedders merge them themselves. For other uses, {_how_to_remove(measured, 'near_copies')}"
+    return Finding("Near copies", "note", text, cure)
+
+
 def _hubs(measured: Measurements) -> Finding:
     chosen = measured.times_chosen
     hubs = measured.hubs
@@ -200,13 +255,12 @@ def _hubs(measured: Measurements) -> Finding:
     if not len(hubs) and len(unchosen) <= len(chosen) / _UNCHOSEN_SHARE:
         return Finding("Hubs", "ok", text)
     hubs_dominate = chosen[np.searchsorted(measured.ids, hubs)].sum() > chosen.sum() / _HUB_SHARE
-    cure = (
-        'Hubs and unchosen points come with many dimensions. Reduce those first, as by PCA, or try metric="cosine". '
-        "KNN(k, mutual=True) allows no more than k edges at a point."
-    )
+    if not hubs_dominate:
+        return Finding("Hubs", "note", text)
+    cure = "Build the graph on fewer dimensions, such as sklearn.decomposition.PCA(10).fit_transform(X)."
     if len(measured.crowded):
         cure = "Remove the copies first: among equals, every point chooses the earliest."
-    return Finding("Hubs", "problem" if hubs_dominate else "note", text, cure)
+    return Finding("Hubs", "problem", text, cure)
 
 
 def _degrees(measured: Measurements) -> Finding:
@@ -215,10 +269,10 @@ def _degrees(measured: Measurements) -> Finding:
     thin = measured.ids[degrees < min(_LEAST_DEGREE, len(degrees) - 1)]
     if len(thin):
         text += f" {counted(len(thin), 'point has', 'points have')} fewer than 3: {_names(measured, thin)}."
-        return Finding("Degrees", "note", text, "KMST(3) and KNN(3) give every point at least 3.")
+        return Finding("Degrees", "note", text)
     if len(degrees) > _SMALL_GRAPH and np.median(degrees) > len(degrees) / 4:
         text += " Most points are joined to over a quarter of all, so the graph is not local."
-        return Finding("Degrees", "problem", text, "Use a smaller k or radius, or PrunedKNN().")
+        return Finding("Degrees", "problem", text, "Use a smaller k or radius.")
     return Finding("Degrees", "ok", text)
 
 
@@ -231,5 +285,46 @@ def _dimension(measured: Measurements) -> Finding:
     text = f"The intrinsic dimension is about {dimension:.1f}."
     if dimension < _PLANAR:
         return Finding("Dimension", "ok", text)
-    cure = f"Try n_components={round(dimension)}. Noise also raises the estimate."
-    return Finding("Dimension", "note", f"{text} Two axes may not hold it all.", cure)
+    text += " Noise raises this estimate, so it is no number of axes. For that, diagnose a fitted Isomap."
+    return Finding("Dimension", "note", text)
+
+
+def _axes(measured: Measurements, embedding: EmbeddingMeasurements) -> Finding:
+    axes = embedding.localized_axes
+    if not len(axes):
+        return Finding("Axes", "ok", "No axis belongs to a few points.")
+    subject = "axis" if len(axes) == 1 else "axes"
+    text = (
+        f"A few points hold over half of the variance of {subject} {', '.join(map(str, axes))}, and squeeze the rest "
+        f"together: {_names(measured, embedding.owners)}."
+    )
+    return Finding("Axes", "problem", text, "Check those rows. NeighborEmbedding() gives no axis to a few points.")
+
+
+def _neighbors(embedding: EmbeddingMeasurements) -> Finding:
+    text = (
+        f"Of each point's {GRAPH_NEIGHBORS} nearest in the graph, {embedding.kept_neighbors:.0%} are among its "
+        f"{PICTURE_NEIGHBORS} nearest in the embedding."
+    )
+    if embedding.kept_neighbors >= _FEW_KEPT:
+        return Finding("Neighbours", "ok", text)
+    if embedding.method == "NeighborEmbedding":
+        return Finding("Neighbours", "note", text)
+    return Finding("Neighbours", "note", text, "For a picture of the neighbourhoods, use NeighborEmbedding().")
+
+
+def _repairs(embedding: EmbeddingMeasurements) -> Finding:
+    if not embedding.repairs:
+        return Finding("Repairs", "ok", "The graph was embedded as it is.")
+    counts = [f"{_REPAIRS.get(name, name)}: {count:,}" for name, count in embedding.repairs.items()]
+    return Finding("Repairs", "note", f"The embedder worked on a repaired graph ({'; '.join(counts)}).")
+
+
+def _geodesics(embedding: EmbeddingMeasurements, residual_variances: np.ndarray) -> Finding:
+    n_axes = embedding.n_components
+    text = f"The residual variance is {residual_variances[n_axes - 1]:.2f} with {counted(n_axes, 'axis', 'axes')}."
+    advised = embedding.advised_components
+    if advised is None:
+        return Finding("Geodesics", "ok", f"{text} More axes would gain little.")
+    text += f" It levels off at {residual_variances[advised - 1]:.2f} with {advised}."
+    return Finding("Geodesics", "note", text, f"To keep the distances, use n_components={advised}.")

@@ -1,8 +1,9 @@
 """The measurements of a diagnosis."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,16 +11,23 @@ from sklearn.base import clone
 
 from graphmanifold._algorithms.biconnected import BiconnectedComponents
 from graphmanifold._algorithms.components import by_size, component_labels
+from graphmanifold._algorithms.near_copies import shortest_arcs
 from graphmanifold._algorithms.spanning_tree import spanning_forest
 from graphmanifold._core import Arcs
-from graphmanifold._runtime.threads import run_chunks, side_by_side
+from graphmanifold._runtime.fork import cached_property
+from graphmanifold._runtime.threads import run_chunks, side_by_side, use_threads
 from graphmanifold._search import Points
 from graphmanifold._state import Snapshot
-from graphmanifold.builders import KNN, Builder
-from graphmanifold.builders.dimension import intrinsic_dimension
+from graphmanifold.builders import KNN, Approximate, Builder, PrunedKNN
+from graphmanifold.builders.approximate import rule_of
+from graphmanifold.builders.base import choose_parameters
+from graphmanifold.connectivity import ShortCircuits
 from graphmanifold.connectivity.bottleneck import SIDE_SHARE, Bottleneck, narrowest_first
-from graphmanifold.connectivity.profile import profile_of_nearest
-from graphmanifold.connectivity.short_circuit import MIN_DETOUR, DistinctPoints, ShortCircuits, find_short_circuits
+from graphmanifold.connectivity.profile import profile_over_k
+from graphmanifold.connectivity.short_circuit import MIN_DETOUR, find_short_circuits
+from graphmanifold.connectivity.sites import SiteGraph, lengths_at_rank
+from graphmanifold.diagnosis.columns import DominantColumns, dominant_columns
+from graphmanifold.diagnosis.embedding import EmbeddingMeasurements
 
 HUB_FACTOR = 5
 _HUB_LEAST = 20
@@ -34,6 +42,8 @@ _OUTLIER_FACTOR = 3
 """An outlier's tenth nearest point is this many times as far as for most of those ten."""
 _OUTLIER_FACTOR_OF_ARCS = 5
 """The same for the median arc, where there are no points. That varies more."""
+_FEW_REPEATS = 0.05
+"""If a larger share of the rows repeats others, they crowd the graph's own lists too much to show outliers."""
 _PROFILE_ARCS = 2**21
 _PROFILE_MOST_K = 256
 """The search for a k that connects the graph stays within both of these."""
@@ -57,6 +67,8 @@ class Measurements:
     """The ids that no arc enters."""
     copies: np.ndarray
     """The ids that are at length zero from an earlier one."""
+    near_copies: np.ndarray
+    """The ids that repeat another reading of their site but for noise, and are no exact copies."""
     crowded: np.ndarray
     """The ids that chose nothing but copies of themselves."""
     outliers: np.ndarray
@@ -65,15 +77,45 @@ class Measurements:
     """By row, as from `components`."""
     gaps: tuple[np.ndarray, np.ndarray, np.ndarray] | None
     """The ids u and v, and the length, of the shortest edges that would join the components; the longest first."""
-    connecting_k: int | None
-    """For a `KNN` graph in pieces, the smallest k that connects it, if a short search finds one."""
     bridges: tuple[np.ndarray, np.ndarray]
     cut_vertices: np.ndarray
     weak_cuts: list[Bottleneck]
     short_circuits: ShortCircuits
-    pruning_helps: bool
-    """Whether there are short circuits, and pruning the neighbours removes them all."""
     dimension: float | None
+    dominant_columns: DominantColumns | None
+    embedding: EmbeddingMeasurements | None
+    snapshot: InitVar[Snapshot | None]
+    """Kept only where an attribute that needs a search may yet be read."""
+
+    def __post_init__(self, snapshot: Snapshot | None) -> None:
+        is_needed = self.n_components > 1 or len(self.short_circuits.u) > 0
+        vars(self)["_snapshot"] = snapshot if is_needed else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds no points, so what needs them is measured first."""
+        measured = {"connecting_k": self.connecting_k, "pruning_helps": self.pruning_helps}
+        return vars(self) | measured | {"_snapshot": None}
+
+    @cached_property
+    def connecting_k(self) -> int | None:
+        """For a `KNN` graph in pieces, the smallest k that connects it, if a short search finds one."""
+        snapshot = vars(self)["_snapshot"]
+        if snapshot is None or type(self.builder) is not KNN or self.n_components == 1:
+            return None
+        with use_threads():
+            k = profile_over_k(snapshot, self.builder, min(_PROFILE_ARCS // len(self.ids), _PROFILE_MOST_K)).connecting
+        return None if k is None else int(k)
+
+    @cached_property
+    def pruning_helps(self) -> bool:
+        """Whether there are short circuits, and the graph of `PrunedKNN()` has none of them. This builds that graph."""
+        snapshot = vars(self)["_snapshot"]
+        if snapshot is None or not len(self.short_circuits.u):
+            return False
+        with use_threads():
+            pruned = PrunedKNN().build(snapshot.points)
+        u, v = np.searchsorted(self.ids, self.short_circuits[:2])
+        return not np.any(pruned.has(u, v) | pruned.has(v, u))
 
     @property
     def n_components(self) -> int:
@@ -86,7 +128,12 @@ class Measurements:
         return np.bincount(self.components)
 
 
-def measure(snapshot: Snapshot, points: Points | None) -> Measurements:
+Report = TypeVar("Report", bound=Measurements)
+
+
+def measure(
+    kind: type[Report], snapshot: Snapshot, points: Points | None, embedding: EmbeddingMeasurements | None
+) -> Report:
     """Take every measurement. With no points, only the arcs are read."""
     arcs = snapshot.arcs
     ids = snapshot.ids
@@ -94,32 +141,51 @@ def measure(snapshot: Snapshot, points: Points | None) -> Measurements:
     components, biconnected = side_by_side(partial(component_labels, arcs), partial(BiconnectedComponents.of, arcs))
     components = by_size(components)
     times_chosen = np.bincount(arcs.targets, minlength=len(ids))
-    distinct = None if points is None else DistinctPoints.of(points)
-    weak_cuts, is_outlier = side_by_side(partial(_weak_cuts, snapshot, components), partial(_outliers, arcs, distinct))
-    short_circuits, is_pruned_away = find_short_circuits(arcs, distinct, MIN_DETOUR)
+    builder = _builder_in_use(snapshot)
+    sites = None if points is None else SiteGraph.of(points, arcs)
+    is_outlier = _outliers(arcs, sites, builder)
+    weak_cuts, short_circuits = side_by_side(
+        partial(_weak_cuts, snapshot, components), partial(find_short_circuits, arcs, sites, MIN_DETOUR)
+    )
+    is_copy = _copies(arcs, points)
     u, v = biconnected.bridges()
-    return Measurements(
+    return kind(
         ids=ids.copy(),
         labels=snapshot.labels.copy(deep=True),
-        builder=clone(snapshot.builder, safe=False),
+        builder=builder,
         n_edges=undirected.nnz // 2,
         degrees=np.diff(undirected.indptr),
         times_chosen=times_chosen,
         hubs=ids[_hubs(times_chosen)],
         unchosen=ids[times_chosen == 0],
-        copies=ids[_copies(arcs, distinct)],
+        copies=ids[is_copy],
+        near_copies=ids[_near_copies(sites) & ~is_copy] if sites else ids[:0],
         crowded=ids[_crowded(arcs)],
         outliers=ids[is_outlier],
         components=components,
         gaps=None if points is None else _gaps(points, components, ids),
-        connecting_k=_connecting_k(snapshot.builder, points) if components.any() else None,
         bridges=(ids[u], ids[v]),
         cut_vertices=ids[biconnected.cut_vertices()],
         weak_cuts=weak_cuts,
         short_circuits=ShortCircuits(ids[short_circuits.u], ids[short_circuits.v], short_circuits.score),
-        pruning_helps=is_pruned_away and len(short_circuits.u) > 0,
-        dimension=None if distinct is None else intrinsic_dimension(distinct.points),
+        dimension=None if sites is None else sites.dimension,
+        dominant_columns=None if points is None else dominant_columns(snapshot),
+        embedding=embedding,
+        snapshot=None if points is None else snapshot,
     )
+
+
+def _builder_in_use(snapshot: Snapshot) -> Builder | None:
+    """A copy of the builder with the values that it chose. A small graph chooses them anew at each change."""
+    builder = snapshot.builder
+    if builder is not None and None in builder.get_params().values() and snapshot.points is not None:
+        builder = choose_parameters(builder, snapshot.points)
+    return clone(builder, safe=False)
+
+
+def _near_copies(sites: SiteGraph) -> np.ndarray:
+    """A mask of the rows that another row stands for."""
+    return sites.originals != np.arange(len(sites.originals))
 
 
 def _hubs(times_chosen: np.ndarray) -> np.ndarray:
@@ -129,9 +195,11 @@ def _hubs(times_chosen: np.ndarray) -> np.ndarray:
     return hubs[np.argsort(-times_chosen[hubs], kind="stable")]
 
 
-def _copies(arcs: Arcs, distinct: DistinctPoints | None) -> np.ndarray:
+def _copies(arcs: Arcs, points: Points | None) -> np.ndarray:
     """A mask of the rows that repeat an earlier one; with edges alone, by the arcs of length zero."""
-    groups = component_labels(arcs.where(arcs.lengths == 0)) if distinct is None else distinct.rows
+    if points is not None and len(points):
+        return points.originals() != np.arange(len(points))
+    groups = component_labels(arcs.where(arcs.lengths == 0))
     return pd.Index(groups).duplicated()
 
 
@@ -148,20 +216,28 @@ def _weak_cuts(snapshot: Snapshot, components: np.ndarray) -> list[Bottleneck]:
     return list(itertools.takewhile(lambda cut: cut.narrowness < _WEAK_NARROWNESS, narrowest))
 
 
-def _outliers(arcs: Arcs, distinct: DistinctPoints | None) -> np.ndarray:
-    """A mask: by the tenth nearest point, whatever the builder; or with edges alone, by the median arc."""
-    if distinct is None:
-        return _far_from_the_rest(arcs, arcs.sizes // 2, _OUTLIER_FACTOR_OF_ARCS)
-    nearest = Arcs.from_lists(*distinct.points.nearest(_OUTLIER_NEIGHBORS))
-    factor = _OUTLIER_FACTOR**2 if distinct.points.metric.is_squared else _OUTLIER_FACTOR
-    return _far_from_the_rest(nearest, nearest.sizes - 1, factor)[distinct.rows]
+def _outliers(arcs: Arcs, sites: SiteGraph | None, builder: Builder | None) -> np.ndarray:
+    """A mask: by the tenth nearest site, or the last that `KNN` found; or with edges alone, by the median arc."""
+    if sites is None:
+        return _far_from_the_rest(arcs, arcs.sizes // 2 + 1, _OUTLIER_FACTOR_OF_ARCS)
+    points = sites.points
+    factor = _OUTLIER_FACTOR**2 if points.metric.is_squared else _OUTLIER_FACTOR
+    rule = rule_of(builder)
+    count = _OUTLIER_NEIGHBORS
+    has_lists = isinstance(builder, Approximate)
+    if type(rule) is KNN and rule.k >= count // 2:
+        count = min(rule.k, count)
+        has_lists |= not rule.mutual
+    if has_lists and len(sites.rows) >= (1 - _FEW_REPEATS) * len(points):
+        return _far_from_the_rest(shortest_arcs(sites.arcs, count), count, factor)[sites.originals]
+    distinct = points if len(sites.rows) == len(points) else points.take(sites.rows)
+    is_far = _far_from_the_rest(Arcs.from_lists(*distinct._shared_nearest(count)), count, factor)
+    return is_far[np.searchsorted(sites.rows, sites.originals)]
 
 
-def _far_from_the_rest(arcs: Arcs, ranks: np.ndarray, factor: float) -> np.ndarray:
-    """Whether a row's *reach*, its arc of the given rank, is `factor` times that of most rows that it chose."""
-    has_arcs = arcs.sizes > 0
-    reach = np.zeros(arcs.n_rows)
-    reach[has_arcs] = arcs.lengths[(arcs.offsets[:-1] + ranks)[has_arcs]]
+def _far_from_the_rest(arcs: Arcs, rank: int | np.ndarray, factor: float) -> np.ndarray:
+    """Whether a row's *reach*, its arc of the given rank from 1, is `factor` times that of most rows that it chose."""
+    reach = lengths_at_rank(arcs, rank)
     thresholds = np.where(reach > 0, factor * reach, np.inf)
     candidates = np.flatnonzero((reach > thresholds.min(initial=np.inf)) & (arcs.sizes > 2))
     is_far = np.zeros(arcs.n_rows, bool)
@@ -182,13 +258,3 @@ def _gaps(points: Points, components: np.ndarray, ids: np.ndarray) -> tuple[np.n
     u, v = np.minimum(u, v), np.maximum(u, v)
     order = np.argsort(-lengths, kind="stable")
     return ids[u[order]], ids[v[order]], lengths[order]
-
-
-def _connecting_k(builder: Builder | None, points: Points | None) -> int | None:
-    if points is None or type(builder) is not KNN or builder.mutual:
-        return None
-    max_k = min(_PROFILE_ARCS // len(points), _PROFILE_MOST_K)
-    if max_k <= builder.k:
-        return None
-    k = profile_of_nearest(points, max_k).connecting
-    return None if k is None else int(k)

@@ -3,13 +3,16 @@
 import html
 import textwrap
 
-from sklearn import config_context
+from sklearn.utils.validation import check_is_fitted
 
-from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_flag
-from graphmanifold.connectivity.snapshots import GRAPH_DOCS, snapshot_of
+from graphmanifold._runtime.threads import use_threads
+from graphmanifold._state import Snapshot
+from graphmanifold.connectivity.snapshots import snapshot_of
+from graphmanifold.diagnosis.embedding import EmbeddingMeasurements, measure_embedding
 from graphmanifold.diagnosis.findings import Finding, counted, findings
 from graphmanifold.diagnosis.measurements import Measurements, measure
+from graphmanifold.embedding import Embedder
 from graphmanifold.graph import NeighborhoodGraph
 
 _COLORS = {"problem": "#d62728", "note": "#b8860b", "ok": "#2ca02c"}
@@ -30,7 +33,7 @@ class Diagnosis(Measurements):
     labels : pandas.Index
         The label of each row.
     builder : Builder or None
-        A copy of the graph's builder.
+        A copy of the graph's builder, with the values that it chose, such as the k in use.
     n_edges : int
         The number of edges.
     degrees : ndarray of shape (n_vertices,)
@@ -43,6 +46,8 @@ class Diagnosis(Measurements):
         The ids that no arc enters.
     copies : ndarray
         The ids that are at length zero from an earlier one.
+    near_copies : ndarray
+        The other ids that repeat a reading of the same site but for noise or rounding. Each site keeps one id.
     crowded : ndarray
         The ids that chose nothing but copies of themselves.
     outliers : ndarray
@@ -53,20 +58,23 @@ class Diagnosis(Measurements):
     gaps : tuple of three ndarray, or None
         The ids u and v, and the length, of the shortest edges that would join the components; the longest first. None
         without points.
-    connecting_k : int or None
-        For a `KNN` graph in pieces, the smallest k that connects it, if a short search finds one.
     bridges : tuple of two ndarray
         The ids u < v of the edges of which each alone splits a component.
     cut_vertices : ndarray
         The ids of which each alone splits a component.
     weak_cuts : list of Bottleneck
-        Up to three, each with a narrowness below 0.1.
+        The cuts between clusters: up to three, each with a narrowness below 0.1.
     short_circuits : tuple of three ndarray
         The ids u and v, and the score, as from `short_circuits`.
-    pruning_helps : bool
-        Whether there are short circuits, and pruning the neighbours removes them all.
     dimension : float or None
         Levina and Bickel's estimate of the intrinsic dimension. None without points.
+    dominant_columns : named tuple or None
+        The ``names`` of up to three columns that drown the others, and their ``share`` of the variance.
+    embedding : object or None
+        For a fitted embedder: its ``localized_axes`` and the ids of their ``owners``, the share of ``kept_neighbors``,
+        the ``repairs``, and for Isomap the ``residual_variances`` from one axis on and the ``advised_components``.
+    snapshot : Snapshot or None
+        The graph, for `connecting_k` and `pruning_helps`, which search when they are first read. It is no attribute.
 
     See Also
     --------
@@ -92,11 +100,11 @@ class Diagnosis(Measurements):
 
     def _headline(self) -> str:
         size = f"{counted(len(self.ids), 'vertex', 'vertices')} and {counted(self.n_edges, 'edge')}"
-        with config_context(print_changed_only=False):
-            builder = "" if self.builder is None else f", by {self.builder!r}"
+        builder = "" if self.builder is None else f", by {self.builder!r}"
+        method = "" if self.embedding is None else f", under {self.embedding.method}"
         n_problems = len(self.problems)
         verdict = counted(n_problems, "problem") if n_problems else "no problem"
-        return f"{size}{builder}: {verdict}."
+        return f"{size}{builder}{method}: {verdict}."
 
     def __repr__(self) -> str:
         lines = [self._headline(), ""]
@@ -135,19 +143,20 @@ def _html_row(finding: Finding) -> str:
     return f"<tr><td {_CELL_STYLE}>{level}</td><th {_CELL_STYLE}>{finding.topic}</th><td {_CELL_STYLE}>{text}</td></tr>"
 
 
-@shared_docs(**GRAPH_DOCS)
-def diagnose(graph: NeighborhoodGraph, *, use_points: bool = True) -> Diagnosis:
-    """Say what is wrong with a graph, where, and which builder or parameter mends it.
+def diagnose(graph: NeighborhoodGraph | Embedder, *, use_points: bool = True) -> Diagnosis:
+    """Say what is wrong with a graph or an embedding, where, and what mends it.
 
-    It looks at components and their gaps, short circuits, weak cuts, outliers, copies, hubs and unchosen points,
-    degrees, and the intrinsic dimension [1]_. The cost is that of a few exact searches of the points and a few passes
-    over the edges.
+    It looks at the columns' units, components and their gaps, short circuits, clusters, weak cuts, outliers, copies and
+    near copies, hubs, degrees, and the intrinsic dimension [1]_. It reads the neighbours that the build has found, so
+    the cost is that of some passes over the edges.
 
     Parameters
     ----------
-    $graph
+    graph : NeighborhoodGraph or Embedder
+        The graph, which is not changed. A fitted embedder stands for the graph as it was embedded, and adds findings on
+        the embedding.
     use_points : bool, default=True
-        If False, only the edges are read. That suits a graph whose points are too many for an exact search.
+        If False, only the edges are read, as for a graph that has no points.
 
     Returns
     -------
@@ -156,7 +165,10 @@ def diagnose(graph: NeighborhoodGraph, *, use_points: bool = True) -> Diagnosis:
 
     Raises
     ------
-    $graph_error
+    InputTypeError
+        If `graph` is neither a graph nor an embedder.
+    NotFittedError
+        If the embedder has not been fitted.
     InputError
         If `use_points` is not a bool.
 
@@ -178,6 +190,13 @@ def diagnose(graph: NeighborhoodGraph, *, use_points: bool = True) -> Diagnosis:
     (['Short circuits'], 1)
     """
     use_points = check_flag("use_points", use_points)
+    if isinstance(graph, Embedder):
+        check_is_fitted(graph)
+        with use_threads(graph.n_jobs):
+            return _diagnosis(graph._fitted.snapshot, use_points, measure_embedding(graph))
     with snapshot_of(graph) as snapshot:
-        points = snapshot.points if use_points else None
-        return Diagnosis(**vars(measure(snapshot, points)))
+        return _diagnosis(snapshot, use_points, None)
+
+
+def _diagnosis(snapshot: Snapshot, use_points: bool, embedding: EmbeddingMeasurements | None) -> Diagnosis:
+    return measure(Diagnosis, snapshot, snapshot.points if use_points else None, embedding)

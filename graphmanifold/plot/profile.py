@@ -1,5 +1,6 @@
 """How a graph's components merge as k or the radius grows."""
 
+import re
 from typing import Any
 
 from graphmanifold.connectivity import Profile, connectivity_profile
@@ -18,7 +19,7 @@ def profile(source: Profile | NeighborhoodGraph, *, ax: Any = None) -> Any:
     Parameters
     ----------
     source : Profile or NeighborhoodGraph
-        What `connectivity_profile` gave, or a graph, for its profile over k.
+        What `connectivity_profile` gave, or a graph, for the profile of its own builder.
     $ax
 
     $returns
@@ -31,7 +32,7 @@ def profile(source: Profile | NeighborhoodGraph, *, ax: Any = None) -> Any:
     Examples
     --------
     >>> import graphmanifold as gm
-    >>> graph = gm.NeighborhoodGraph([[0], [1], [3], [10], [11], [13]])
+    >>> graph = gm.NeighborhoodGraph([[0], [1], [3], [10], [11], [13]], gm.KNN(2))
     >>> gm.plot.profile(graph).axes[0].get_title()
     'Connected from k = 3'
     """
@@ -54,5 +55,12 @@ def profile(source: Profile | NeighborhoodGraph, *, ax: Any = None) -> Any:
         axes.set_title(f"Connected from {curve.over} = {curve.connecting:.4g}")
     axes.set(xlabel=curve.over, ylabel="count", yscale="log")
     axes.xaxis.get_major_locator().set_params(integer=curve.over == "k")
-    axes.legend(loc="center right")
+    axes.legend(loc="center right", title=_name_of(curve))
     return figure_of(axes)
+
+
+def _name_of(curve: Profile) -> str:
+    """The builder, without the value of the parameter that varies."""
+    if curve.builder is None:
+        return "the graph's own arcs"
+    return re.sub(rf"\b{curve.over}=[^,)]*", curve.over, repr(curve.builder)).replace("$", r"\$")

@@ -1,10 +1,14 @@
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits
 
 import graphmanifold as gm
+from graphmanifold._algorithms.detours import count_short_paths
+from graphmanifold.connectivity.folding import are_folding
 
 X, TRUTH = gm.datasets.swiss_roll(800, noise=0.3, seed=2)
 
@@ -24,14 +28,52 @@ def test_true_short_circuits_come_first_on_noisy_rolls(n, noise):
     assert found >= 0.9 * total > 0
 
 
+def test_most_are_found_where_the_layers_begin_to_touch():
+    found = total = reported = 0
+    for seed, n in enumerate([1000, 2000, 3000] * 2, 20):
+        points, truth = gm.datasets.swiss_roll(n, noise=0.8, seed=seed)
+        graph = gm.NeighborhoodGraph(points, gm.KNN(12))
+        u, v, _ = gm.short_circuits(graph)
+        total += jumps(truth, *graph.edges()[:2]).sum()
+        found += jumps(truth, u, v).sum()
+        reported += len(u)
+    assert found >= 0.8 * total > 0
+    assert found >= 0.75 * reported
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean"])
-def test_a_score_is_the_detour_in_the_pruned_graph(metric):
+def test_a_score_is_the_detour_in_the_graph_without_them(metric):
     u, v, score = gm.short_circuits(gm.NeighborhoodGraph(X, gm.KNN(12), metric=metric))
-    paths = gm.NeighborhoodGraph(X, gm.PrunedKNN(22)).geodesics.matrix()
+    paths = gm.NeighborhoodGraph(X, gm.KNN(12)).without_edges(u, v).geodesics.matrix()
     assert len(u) > 10
     assert np.all(u < v)
     assert np.all(np.diff(score) <= 0)
     np.testing.assert_allclose(score, paths[u, v] / np.linalg.norm(X[u] - X[v], axis=1))
+
+
+def test_short_paths_are_counted_as_sets_count_them():
+    network = nx.gnp_random_graph(60, 0.12, seed=0)
+    edges = gm.Arcs.from_edges(60, *np.array(network.edges).T, np.ones(len(network.edges)))
+    counts = zip(count_short_paths(edges, edges, 99), count_short_paths(edges, edges, 99, most_hops=3), strict=True)
+    for a, b, (of_two, of_three) in zip(edges.sources, edges.targets, counts, strict=True):
+        common = set(network[a]) & set(network[b])
+        at_a, at_b = (set(network[end]) - common - {a, b} for end in (a, b))
+        most = len(nx.max_weight_matching(nx.Graph((x, y) for x in at_a for y in at_b if y in network[x])))
+        assert of_two == len(common)
+        assert most / 2 <= of_three - of_two <= most  # a greedy matching is at least half of the largest
+
+
+def test_folding_is_the_fall_of_the_mean_geodesic():
+    rows = np.arange(99)
+    path = gm.Arcs.from_edges(100, rows, rows + 1, np.ones(99))
+    for u, v in (0, 99), (20, 60), (40, 50):
+        network = nx.path_graph(100)
+        before = nx.average_shortest_path_length(network)
+        network.add_edge(u, v)
+        share = 1 - nx.average_shortest_path_length(network) / before
+        edge = np.array([u]), np.array([v]), np.ones(1)
+        assert are_folding(path, *edge, share - 1e-9)
+        assert not are_folding(path, *edge, share + 1e-9)
 
 
 def test_the_form_of_the_points_and_the_numbering_make_no_difference():
@@ -89,3 +131,23 @@ def test_the_isomap_faces(shared_data):
     assert explained(graph) < 0.6
     assert explained(graph.without_edges(u[:1], v[:1])) > 0.9
     assert len(gm.short_circuits(graph.with_builder(gm.KNN(8))).u) == 0
+
+
+def test_the_false_loop_of_the_embryo(shared_data):
+    cells = pd.read_csv(shared_data / "guo_qpcr.csv", index_col=0)
+    stages = np.log2([int(name.split()[0]) for name in cells.index.astype(str)])
+    graph = gm.NeighborhoodGraph(cells, gm.KNN(12))
+    u, v, _ = gm.short_circuits(graph)
+    a, b, _ = graph.without_edges(u, v).edges()
+    assert np.sum(abs(stages[u] - stages[v]) >= 3) == 5
+    assert abs(stages[u] - stages[v]).min() >= 2
+    assert abs(stages[a] - stages[b]).max() < 3
+
+
+@pytest.mark.parametrize("builder", [None, gm.KNN(12)], ids=repr)
+def test_contacts_between_classes_raise_no_alarm(builder, shared_data):
+    for points in (
+        load_digits().data,
+        *(np.load(shared_data / f"{name}.npz")["X"] for name in ("pbmc700", "frey_faces")),
+    ):
+        assert len(gm.short_circuits(gm.NeighborhoodGraph(points, builder)).u) == 0

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.exceptions import NotFittedError
 
 import graphmanifold as gm
 
@@ -40,16 +41,17 @@ def test_pieces_come_with_their_gap_and_the_k_that_connects():
     assert report.component_sizes.tolist() == [598, 25]
     np.testing.assert_allclose(np.ravel(report.gaps), [u, v, across.min()])
     assert f"from 'p{u}' to 'p{v}'" in words(report)
-    assert "connects from k=25" in words(report)
+    assert pickle.loads(pickle.dumps(report)).connecting_k == report.connecting_k == 25
     assert gm.diagnose(graph.with_builder(gm.KNN(25))).n_components == 1
 
 
 @pytest.mark.parametrize("builder", [gm.KMST(3), gm.PrunedKNN()], ids=repr)
-def test_clouds_that_a_connecting_builder_joins_are_weak_cuts(builder):
+def test_clouds_that_a_connecting_builder_joins_are_described_as_clusters(builder):
     cloud = np.repeat([0, 1, 2], [300, 500, 900])
     X = np.random.default_rng(0).normal(size=(1700, 3)) + 20 * cloud[:, None]
     report = gm.diagnose(gm.NeighborhoodGraph(X, builder))
-    assert [problem.topic for problem in report.problems] == ["Weak cuts"]
+    assert not report.problems
+    assert levels(report)["Clusters"] == "note"
     crossed = [set(zip(*cloud[np.array(neck.edges)], strict=True)) for neck in report.weak_cuts]
     assert sorted(crossed, key=sorted) == [{(0, 1)}, {(1, 2)}]
 
@@ -74,7 +76,7 @@ def test_short_circuits_are_named_and_both_cures_work():
     graph = gm.NeighborhoodGraph(gm.datasets.swiss_roll(1000, noise=0.5, seed=1)[0], gm.KNN(12))
     report = gm.diagnose(graph)
     np.testing.assert_array_equal(report.short_circuits, gm.short_circuits(graph))
-    assert "PrunedKNN" in report.problems[0].cure
+    assert report.pruning_helps
     assert not gm.diagnose(graph.without_edges(*report.short_circuits[:2])).problems
     assert not gm.diagnose(graph.with_builder(gm.PrunedKNN())).problems
 
@@ -96,6 +98,61 @@ def test_labels_stay_text(label):
     assert {element.tag for element in page.iter()} <= {"div", "p", "b", "i", "br", "table", "tr", "td", "th"}
     assert repr(label)[:20] in "".join(page.itertext())
     assert all(line.isprintable() and len(line) <= 80 for line in str(report).splitlines()[1:])
+
+
+def test_rows_with_one_label_are_told_apart():
+    frame = pd.DataFrame(np.r_[SHEET[:60], [[50, 0, 0], [0, 0, 90]]], ["cell"] * 61 + ["alone"])
+    assert "'cell' (id 60), 'alone'." in words(gm.diagnose(gm.NeighborhoodGraph(frame, gm.KNN(8))))
+
+
+def test_the_k_in_use_is_named():
+    graph = gm.NeighborhoodGraph(SHEET[:400])
+    report = gm.diagnose(graph)
+    assert f"k={report.builder.k:d}" in str(report)
+    assert graph.with_builder(report.builder).frozen().arcs == graph.frozen().arcs
+
+
+def test_a_column_that_drowns_the_others_is_named_but_no_outlier_or_thin_noise():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(400, 4)) * [0.01, 0.1, 0.05, 20], columns=[*"abc", "volts"])
+    report = gm.diagnose(gm.NeighborhoodGraph(table))
+    assert [problem.topic for problem in report.problems] == ["Columns"]
+    assert "'volts'" in report.problems[0].text
+    assert gm.diagnose(gm.NeighborhoodGraph(table.to_numpy())).dominant_columns.names == [3]
+    for X in np.r_[SHEET[:399], [[1e4, 0, 0]]], np.c_[SHEET, 0.01 * random.normal(size=(600, 6))]:
+        assert gm.diagnose(gm.NeighborhoodGraph(X)).dominant_columns is None
+
+
+def test_near_copies_are_named_and_their_cure_works():
+    readings = np.repeat(SHEET[:300], 4, axis=0) + 1e-5 * np.random.default_rng(0).normal(size=(1200, 3))
+    graph = gm.NeighborhoodGraph(readings)
+    report = gm.diagnose(graph)
+    assert np.bincount(report.near_copies // 4).tolist() == [3] * 300
+    assert report.dimension == pytest.approx(2, abs=0.3)
+    assert not report.problems
+    graph.delete(report.near_copies)
+    assert levels(gm.diagnose(graph))["Near copies"] == "ok"
+
+
+class Spike(gm.Isomap):
+    def solve(self, graph, start):
+        solution = super().solve(graph, start)
+        solution.coordinates[7, 1] = 1e3
+        return solution
+
+
+def test_a_fitted_embedder_is_diagnosed_on_the_graph_that_it_embedded():
+    graph = gm.NeighborhoodGraph(np.r_[SHEET, SHEET[:3]])
+    fitted = Spike().fit(graph)
+    graph.delete([0, 1])
+    report = gm.diagnose(fitted)
+    assert len(report.ids) == 603
+    assert [problem.topic for problem in report.problems] == ["Axes"]
+    assert (report.embedding.localized_axes.tolist(), report.embedding.owners.tolist()) == ([1], [7])
+    assert "copies merged: 3" in words(report)
+    assert levels(gm.diagnose(gm.NeighborEmbedding(random_state=0).fit(graph)))["Axes"] == "ok"
+    with pytest.raises(NotFittedError):
+        gm.diagnose(gm.Isomap())
 
 
 def emptied():

@@ -3,7 +3,7 @@
 from functools import partial
 
 import graphmanifold as gm
-from tests.benchmarks.data import clusters, cube, roll
+from tests.benchmarks.data import clusters, cube, fashion, roll
 from tests.benchmarks.harness import Agreement, Case, Peer, growth
 
 
@@ -32,9 +32,9 @@ def by_networkx(both):
     return networkx.node_connectivity(both[1])
 
 
-def own_build(builder):
+def own_build(builder, target=1 / 20):
     return Peer(
-        f"our {type(builder).__name__}({builder.k})", lambda graph: gm.NeighborhoodGraph(graph.points, builder), 1 / 20
+        f"our {type(builder).__name__}({builder.k})", lambda graph: gm.NeighborhoodGraph(graph.points, builder), target
     )
 
 
@@ -55,6 +55,13 @@ CASES = [
         for shape in (roll, clusters)
     ),
     *(against_build("diagnose, 1M", gm.diagnose, shape, gm.KNN(10), 10**6) for shape in (roll, cube, clusters)),
+    Case(
+        "diagnose, Fashion",
+        partial(built, fashion, gm.KNN(15)),
+        70_000,
+        unread(gm.diagnose),
+        [own_build(gm.KNN(15), target=2)],
+    ),
     growth("diagnose, 200k roll", partial(built, roll, gm.KNN(10)), 200_000, unread(gm.diagnose)),
     growth(
         "vertex connectivity, 100k roll",
