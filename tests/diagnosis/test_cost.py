@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import graphmanifold as gm
-from graphmanifold._search.metrics import Minkowski
 
 N = 6000
 
@@ -33,7 +32,7 @@ def count_work(graph, monkeypatch):
     search = type(graph.frozen().points._search)
     spy(search, "all_nearest", "searches", lambda *_: 1)
     spy(search, "nearest", "queries", lambda _, queries, *rest: queries.shape[0])
-    spy(Minkowski, "pairs", "pairs", lambda _, a, u, *rest: len(u))
+    spy(gm.Points, "lengths", "pairs", lambda _, u, v, *rest: np.broadcast(u, v).size)  # outside the queries
     spy(gm.PrunedKNN, "build", "builds", lambda *_: 1)
     return work
 
