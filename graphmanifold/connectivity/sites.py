@@ -86,7 +86,7 @@ class SiteGraph:
         nearest = Arcs.from_pairs(len(centres), owners, members, distances)
         nearest = nearest.where((nearest.ranks < NEIGHBORS) & (nearest.lengths > 0))
         farthest = nearest.lengths[nearest.offsets[nearest.sources + 1] - 1]
-        n_terms = len(nearest) - np.count_nonzero(nearest.sizes)
+        n_terms = len(nearest) - int(np.count_nonzero(nearest.sizes))
         return 1 / max(float(np.log(farthest / nearest.lengths).sum()) / max(n_terms, 1), _LEAST_INVERSE)
 
     @property
