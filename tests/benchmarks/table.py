@@ -26,7 +26,9 @@ LIBRARIES = (
 
 
 def line(row):
-    memory = f"{row.peak / 1e6:,.1f} MB" + (f" (limit {row.memory_limit / 1e6:,.1f})" if row.memory_limit else "")
+    memory = f"{row.peak / 1e6:,.1f} MB" * bool(row.peak) + (
+        f" (limit {row.memory_limit / 1e6:,.1f})" if row.memory_limit else ""
+    )
     results = "not compared" if row.agreement is None else "DIFFER: " * row.is_wrong + row.agreement.note
     goal = ("none", "") if row.target is None else (f"{row.target:.3g}×", "yes" if row.is_met else "**no**")
     times = [f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms" for seconds in _seconds(row)]

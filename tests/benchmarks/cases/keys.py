@@ -1,5 +1,6 @@
 """Keys, moves and `last_change`. Each time is a mean over a run of steps."""
 
+import tempfile
 from functools import partial
 
 import numpy as np
@@ -52,7 +53,27 @@ def reads(n, scale):
     return [Row(job, ours, 0, None, "a hundredth of the points", theirs, 0.5, None) for job, ours, theirs in rows]
 
 
+def refresh_time(n, steps):
+    X = roll(n + steps + 1)
+    with tempfile.TemporaryDirectory() as folder:
+        with gm.NeighborhoodGraph(X[:n], gm.KNN(10), store=gm.SQLiteStore(f"{folder}/graph.db")) as writer:
+            reader = gm.NeighborhoodGraph.open(f"{folder}/graph.db", read_only=True)
+            times = []
+            for point in X[n:]:
+                (id,) = writer.insert([point])
+                query = partial(reader.query, "MATCH (:Point {id: $id})-[:NEIGHBOR]->(b) RETURN b.id", {"id": id})
+                times.append(timed(reader.refresh) + timed(query))
+    return np.mean(times[1:])  # the first query loads the copy
+
+
+def refreshes(n, scale):
+    steps = scaled(100, scale)
+    large, small = refresh_time(n, steps), refresh_time(max(n // 100, 500), steps)
+    return [Row("with its next query", large, 0, None, "a hundredth of the points", small, 0.5, None)]
+
+
 CASES = [
+    Script("Refresh: KNN(10), 200k roll", 200_000, refreshes, ["with its next query"]),
     Script("Move: KNN(10), 100k roll", 100_000, partial(moves, gm.KNN(10)), ["move"]),
     Script("Move: default builder, 100k roll", 100_000, partial(moves, None), ["move"]),
     Script("Keys: KNN(10), 1M roll", 1_000_000, reads, READS),

@@ -41,6 +41,25 @@ def wide_builders(n, scale):
     ]
 
 
+def swaps(n, scale):
+    X = fashion(n)
+    graphs = []
+    build = timed(lambda: graphs.append(gm.NeighborhoodGraph(X, gm.KNN(15))))
+    first = partial(row, peer="the first build", peer_seconds=build, target=10)
+    return [first(name, timed(graphs[0].with_builder, builder)) for name, builder in SWAPS.items()]
+
+
+def six_builders(n, scale):
+    """The baseline is the dearest build from nothing, and the six embeddings."""
+    X, embedder = fashion(n), gm.LaplacianEigenmaps()
+    builders = [gm.KNN(10), gm.KNN(15), gm.KNN(15, mutual=True), gm.PrunedKNN(), gm.KMST(2), gm.KMST(3)]
+    dearest = max(timed(gm.NeighborhoodGraph, X, builder) for builder in builders)
+    tables = []
+    ours = timed(lambda: tables.append(gm.compare(X, builders, [embedder])))
+    baseline = dearest + tables[0]["embed_seconds"].sum()
+    return [row("six builders", ours, peer="its dearest build and its embeddings", peer_seconds=baseline, target=2 / 3)]
+
+
 def one_query(n, scale):
     X, Q = np.split(np.random.default_rng(0).random((n + scaled(2000, scale), 3)), [n])
     graph = gm.NeighborhoodGraph(X, gm.KNN(5))
@@ -73,7 +92,11 @@ def awkward(builder, n, scale):
     ]
 
 
+SWAPS = {"to KNN(10)": gm.KNN(10), "to mutual KNN(15)": gm.KNN(15, mutual=True)}
+
 CASES = [
+    Script("with_builder, Fashion", 70_000, swaps, list(SWAPS)),
+    Script("compare, Fashion", 70_000, six_builders, ["six builders"]),
     *(
         Script(f"Reuse: {name}, Fashion", 70_000, partial(wide_changes, builder), ["first insert", "insert", "nearest"])
         for name, builder in [("KNN(10)", gm.KNN(10)), ("default builder", None)]

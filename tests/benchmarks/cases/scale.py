@@ -1,15 +1,20 @@
 """A million points, Dask, and a whole script."""
 
+import os
 import subprocess
 import sys
+import tempfile
 from functools import cache, partial
+from pathlib import Path
 
 from sklearn import manifold
 
 import graphmanifold as gm
+from tests.benchmarks.cases.streams import timed
 from tests.benchmarks.data import curved, roll
-from tests.benchmarks.harness import Agreement, Case, Peer
+from tests.benchmarks.harness import Agreement, Case, Peer, Row, Script
 
+QUICKSTART = Path(__file__).parents[3] / "examples" / "quickstart.py"
 WIDE = partial(curved, dimension=12, width=100)
 
 
@@ -53,7 +58,17 @@ def script(imports, call):
     return lambda _: subprocess.run([sys.executable, "-c", code], check=True)
 
 
+def quickstart(n, scale):
+    """From an empty cache of kernels, and then again. A check at small sizes skips the compilation."""
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+        run = partial(subprocess.run, [sys.executable, QUICKSTART], cwd=folder, env=environment, check=True)
+        first, second = (timed(run), timed(run)) if scale == 1 else (1, 1)
+    return [Row("first run", first, 0, None, "its second run", second, None, None)]
+
+
 CASES = [
+    Script("The quickstart", 500, quickstart, ["first run"]),
     Case(
         "Scale: Isomap(landmarks=200), 1M roll",
         roll,
