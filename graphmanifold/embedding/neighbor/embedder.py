@@ -27,6 +27,8 @@ from graphmanifold.embedding.solution import Solution
 from graphmanifold.embedding.warm_start import WarmStart
 from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
 
+_PLACING_POWER = 1.5
+"""A new point has no arcs in, which favour its nearest in a fit. A power of its memberships does so instead."""
 _BYTES_PER_COORDINATE = 48
 """The start and the result in float64, and the tree's centres and Adam's arrays in float32, with their copies."""
 
@@ -47,6 +49,9 @@ class NeighborEmbedding(Embedder):
     repulsion : float, default=0.4
         From 0 to 1. At 0 the forces are UMAP's, which give tight clusters with wide gaps. At 1 they are t-SNE's, which
         spread each cluster out and keep more of each point's nearest neighbours.
+    min_neighbors : int, default=10
+        If the graph has points, one with fewer arcs gains arcs to this many nearest. A mutual graph of wide data is so
+        sparse that its picture would break into specks. 0 lays out the graph as it is.
     n_epochs : int, default=150
         The number of steps of a fresh fit. The time is proportional to it.
     init : {"auto", "pca", "geodesic"}, default="auto"
@@ -99,12 +104,14 @@ class NeighborEmbedding(Embedder):
     """
 
     repulsion: float = 0.4
+    min_neighbors: int = 10
     n_epochs: int = 150
     init: str = "auto"
     random_state: Any = 0
 
     def requirements(self) -> Requirements:
         check_number("repulsion", self.repulsion, most=1)
+        check_integer("min_neighbors", self.min_neighbors, least=0)
         check_integer("n_epochs", self.n_epochs)
         check_choice("init", self.init, ("auto", "pca", "geodesic"))
         if not (self.random_state is None or isinstance(self.random_state, np.random.RandomState)):
@@ -117,7 +124,7 @@ class NeighborEmbedding(Embedder):
             f"A layout of {graph.n_rows:,} points in {self.n_components:,} dimensions",
             "Use a smaller n_components.",
         )
-        arcs = _without_isolated_rows(graph)
+        arcs = self._topped_up(graph)
         if start is not None and self._can_continue(start):
             return self._continue(arcs, start)
 
@@ -139,17 +146,18 @@ class NeighborEmbedding(Embedder):
         )
 
     def place(self, graph: WorkingGraph, solution: Solution, queries: Points | None, arcs: Arcs) -> np.ndarray:
-        return resting_places(arcs.matrix(fuzzy_memberships(arcs), graph.n_rows), solution.coordinates)
+        weights = arcs.matrix(fuzzy_memberships(arcs) ** _PLACING_POWER, graph.n_rows)
+        return resting_places(weights, solution.coordinates)
 
     def _can_continue(self, start: WarmStart) -> bool:
         """Whether the last layout has the same forces and axes, and holds at least half of the present points."""
         last = start.last_solution
         is_alike = last.coordinates.shape[1] == self.n_components and last.state.get("repulsion") == self.repulsion
-        return is_alike and 2 * np.count_nonzero(start.last_rows >= 0) >= start.graph.n_rows
+        return is_alike and 2 * int(np.count_nonzero(start.last_rows >= 0)) >= start.graph.n_rows
 
     def _continue(self, arcs: Arcs, start: WarmStart) -> Solution:
         last = start.last_solution
-        last_arcs = last.cache["arcs"] if "arcs" in last.cache else _without_isolated_rows(start.last_graph)
+        last_arcs = last.cache["arcs"] if "arcs" in last.cache else self._topped_up(start.last_graph)
         memberships, is_changed = follow_memberships(arcs, last_arcs, start.last_rows, last.state["memberships"])
         positions = continue_layout(
             arcs.matrix(memberships),
@@ -175,7 +183,6 @@ class NeighborEmbedding(Embedder):
             return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         return np.random.default_rng(self.random_state)
 
-
-def _without_isolated_rows(graph: WorkingGraph) -> Arcs:
-    """A point with no arc gains one to its nearest, or it would only fill the space between the clusters."""
-    return graph.arcs if graph.points is None else top_up(graph.points, graph.arcs, 1)
+    def _topped_up(self, graph: WorkingGraph) -> Arcs:
+        """Short rows gain arcs. `Requirements.min_neighbors` would do the same, but refuses edges alone."""
+        return graph.arcs if graph.points is None else top_up(graph.points, graph.arcs, self.min_neighbors)

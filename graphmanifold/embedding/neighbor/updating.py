@@ -4,6 +4,8 @@ New points start at their neighbours. Then they and the points whose arcs have c
 point moves. If a change reaches much of the graph, the least strained of those points are *held* near their places.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -18,9 +20,9 @@ from graphmanifold.embedding.neighbor.placing import resting_places
 from graphmanifold.embedding.neighbor.schedule import Balance
 from graphmanifold.embedding.neighbor.start import jitter
 
-_FREE_STEPS = {"n_epochs": 24, "rate_share": 2.0, "epochs_per_tree": 12}
+_FREE_STEPS: dict[str, Any] = {"n_epochs": 24, "rate_share": 2.0, "epochs_per_tree": 12}
 """Long steps, so that the first points of a new class can leave the classes among which they came to rest."""
-_HELD_STEPS = {"n_epochs": 12, "rate_share": 0.15, "epochs_per_tree": 12}
+_HELD_STEPS: dict[str, Any] = {"n_epochs": 12, "rate_share": 0.15, "epochs_per_tree": 12}
 _FREE_SHARE = 0.35
 """At most this share of the points that stayed move freely. The others keep the picture recognisable."""
 _LONGEST_HELD_MOVE = 0.007

@@ -73,6 +73,7 @@ def test_a_far_point_is_placed():
     ("name", "values"),
     {
         "repulsion": [-0.1, 1.1, np.nan, "tsne"],
+        "min_neighbors": [-1, 0.5],
         "n_epochs": [0, 1.5],
         "init": ["spectral", None, X],
         "random_state": [-1, 0.5, "0"],
@@ -175,7 +176,7 @@ def test_components_lie_apart_and_in_the_picture_with_no_warning(has_points):
     graph = gm.NeighborhoodGraph(points, gm.KNN(5))
     if not has_points:
         graph = gm.NeighborhoodGraph.from_sparse(graph.neighborhoods())
-    model = Embedder().fit(graph)
+    model = Embedder(min_neighbors=0).fit(graph)
     assert model.n_bridges_ == 0 and accuracy(model.embedding_, groups) > 0.97
     assert np.abs(model.embedding_).max() < 5 * model.embedding_.std()
     with pytest.raises(DisconnectedError):
