@@ -1,33 +1,36 @@
-"""Draw the manual's pictures again, by running the code of its pages: ``python docs/make_pictures.py [page ...]``.
+"""Draw the pictures of docs/images again: ``python docs/make_pictures.py [page or example ...]``.
 
-A page's picture is the file that its code saves under the name by which the page links to it.
+A picture is the file that the code of a page, or an example, saves under the name by which the manual links to it.
+Drawing all of them needs the extras ``cypher`` and ``heavy``.
 """
 
 import contextlib
 import re
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-import matplotlib
 from PIL import Image
 
 DOCS = Path(__file__).resolve().parent
+EXAMPLES = [DOCS.parent / "examples" / name for name in ("quickstart.py", "choosing.py")]
+N_COLORS = 256
+"""A palette keeps the files small."""
 
 
-def draw(page: Path) -> None:
-    text = page.read_text("utf-8")
-    code = "\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", text))
-    names = [name for name in re.findall(r"images/([\w-]+\.png)", text) if name in code]
-    if not names:
-        return
+def draw(source: Path) -> None:
+    """Run an example, or the code of a page, and keep the pictures that it saves."""
+    code = source.read_text("utf-8")
+    if source.suffix == ".md":
+        code = "\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", code))
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        exec(compile(code, page, "exec"), {"__name__": "__main__"})
-        for name in names:
-            Image.open(name).convert("RGB").quantize(128).save(DOCS / "images" / name, optimize=True)
+        subprocess.run([sys.executable, "-c", code], check=True)
+        for saved in Path().glob("*.png"):
+            picture = Image.open(saved).convert("RGB").quantize(N_COLORS, Image.Quantize.FASTOCTREE)
+            picture.save(DOCS / "images" / saved.name, optimize=True)
 
 
 if __name__ == "__main__":
-    matplotlib.use("agg")
-    for page in [Path(name).resolve() for name in sys.argv[1:]] or [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
-        draw(page)
+    for source in [Path(name) for name in sys.argv[1:]] or [*DOCS.glob("tutorial-*.md"), *EXAMPLES]:
+        draw(source)

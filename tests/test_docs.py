@@ -1,6 +1,7 @@
 """The README and the pages under docs/ are true to the code."""
 
 import re
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -8,15 +9,20 @@ import pytest
 import graphmanifold as gm
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 HEAVY = re.compile(r"^(?:import|from) (?:anndata|scanpy|umap)\b", re.MULTILINE)
 
 
 def runs():
-    """Each page without the blocks that import a heavy peer; and one that has such blocks, whole, under the marker."""
+    """Each page without the blocks that import a heavy peer; and one that has such blocks, whole, under the marker.
+
+    A page whose first block imports such a peer depends on it throughout, and runs only under the marker.
+    """
     for page in PAGES:
-        if blocks := BLOCK.findall(page.read_text("utf-8")):
+        blocks = BLOCK.findall(page.read_text("utf-8"))
+        if blocks and not HEAVY.search(blocks[0]):
             yield pytest.param(page, False, id=page.name)
         if any(map(HEAVY.search, blocks)):
             yield pytest.param(page, True, id=f"{page.name}, whole", marks=pytest.mark.heavy)
@@ -46,7 +52,24 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
+def entries(name):
+    """What the toctrees or the autosummary tables of a reStructuredText page list."""
+    return re.findall(r"^   ([\w.-]+)$", (DOCS / name).read_text("utf-8"), re.MULTILINE)
+
+
+def test_the_site_lists_every_page_once():
+    assert sorted(entries("index.rst")) == sorted(["reference", *(page.stem for page in PAGES[1:])])
+
+
 def test_the_reference_lists_every_public_name():
-    members = [name for name in dir(gm.NeighborhoodGraph) if not name.startswith("_")]
-    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "api.md").read_text("utf-8")))
-    assert {*gm.__all__, *gm.plot.__all__, *members} - listed == set()
+    listed = [attrgetter(name)(gm) for name in entries("reference.rst")]
+    modules = [gm.datasets, gm.embedding, gm.plot, gm.stores]
+    assert ".. automodule:: graphmanifold.errors" in (DOCS / "reference.rst").read_text("utf-8")
+    covered = [*listed, *modules, gm.errors]
+    missing = [name for module in [gm, *modules] for name in module.__all__ if getattr(module, name) not in covered]
+    assert missing == []
+
+
+def test_every_picture_is_shown():
+    shown = {name for page in PAGES for name in re.findall(r"images/([\w-]+\.png)", page.read_text("utf-8"))}
+    assert {picture.name for picture in (DOCS / "images").iterdir()} == shown
