@@ -64,7 +64,7 @@ class GraphTransformer(GraphEstimator):
         The number of fitted points, and so of the result's columns.
     n_features_in_ : int
         The number of columns of the fitted points. A graph of edges alone does not set it.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features_in,)
         The names of those columns, if they are all text.
 
     See Also
@@ -183,7 +183,7 @@ class GraphTransformer(GraphEstimator):
 
         Returns
         -------
-        sparse matrix of shape (n_queries, n_samples_fit_)
+        sparse matrix of shape (n_queries, n_samples_fit)
             Row i holds the neighbours of new point i among the fitted points, in CSR format.
 
         Raises

@@ -46,7 +46,7 @@ embedder_docs = shared_docs(
         For each repair that was applied, and for "copies", the number of points that it concerned.
     n_features_in_ : int
         The number of columns of X. A graph with edges alone does not set it.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features_in,)
         The names of the columns of X, if they are all strings.
     """,
     errors="""

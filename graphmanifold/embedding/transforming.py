@@ -176,7 +176,7 @@ class TransformingMixin(_WrappedMethods, auto_wrap_output_keys=None):  # type: i
 
         Returns
         -------
-        ndarray of shape (n_queries, n_features_in_)
+        ndarray of shape (n_queries, n_features_in)
             The points, dense and in float64. They may leave the range of the data a little.
 
         Raises
