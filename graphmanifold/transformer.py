@@ -12,10 +12,12 @@ from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_choice, check_flag, check_n_jobs
 from graphmanifold._runtime.threads import use_threads
 from graphmanifold._search import Points
+from graphmanifold._views.given_weights import given_weights
 from graphmanifold._views.weights import WeightKernel
 from graphmanifold.builders import Builder
 from graphmanifold.builders.base import attach_beside_nearest, check_arcs
 from graphmanifold.embedding.estimator import GraphEstimator
+from graphmanifold.errors import UnsupportedError
 from graphmanifold.io.neighbor_lists import with_loops
 
 _KERNEL_OF_MODE = {"distance": None, "connectivity": "binary", "weight": "heat"}
@@ -47,6 +49,7 @@ class GraphTransformer(GraphEstimator):
         it is, and a builder rebuilds a copy of it.
     mode : {"distance", "connectivity", "weight"}, default="distance"
         The entries: lengths; ones; or the affinities of `NeighborhoodGraph.weights`, which are always symmetric.
+        Where those were given to `from_affinities`, a point's entry for itself is the largest of them.
     symmetric : bool, default=False
         Whether a fitted point's row holds all its edges, and not only the points that it chose.
     metric : str or callable, default="euclidean"
@@ -130,13 +133,15 @@ class GraphTransformer(GraphEstimator):
             snapshot = graph.frozen()
             arcs = snapshot.arcs
             neighbor_lists = with_loops(Arcs.from_edges(arcs.n_rows, *arcs.edges()) if is_symmetric else arcs)
-        kernel_name = _KERNEL_OF_MODE[mode]
+        given = given_weights(snapshot) if mode == "weight" else None
+        kernel_name = _KERNEL_OF_MODE[mode] if given is None else None
         kernel = None if kernel_name is None else WeightKernel.fit(arcs, kernel_name, None)
 
         self._remember_columns(snapshot)
         self._snapshot = snapshot
         self._neighbor_lists = neighbor_lists
         self._kernel = kernel
+        self._given_weights = given
         self._n_features_out = arcs.n_rows
         self.graph_ = graph
         self.n_samples_fit_ = arcs.n_rows
@@ -191,7 +196,7 @@ class GraphTransformer(GraphEstimator):
         InputError
             If `X` holds anything but finite numbers, or its columns have other names than the fitted ones.
         UnsupportedError
-            If the fitted graph has edges alone.
+            If the fitted graph has edges alone, or if a new point would need weights that were given.
 
         Examples
         --------
@@ -206,6 +211,11 @@ class GraphTransformer(GraphEstimator):
             nearest, lengths = points.nearest_to(queries, 1)
             copies = np.flatnonzero(lengths[:, 0] == 0)
             others = np.flatnonzero(lengths[:, 0] > 0)
+            if len(others) and self._given_weights is not None:
+                raise UnsupportedError(
+                    f"The graph's weights were given, so there are none for row {others[0]:,} of X, which is a new "
+                    'point. Use mode="distance", or give the transformer a builder.'
+                )
             arcs_of_copies = self._neighbor_lists.take(nearest[copies, 0])
             arcs_of_others = self._attach(points, queries.take(others)) if len(others) else Arcs.empty(0)
         in_given_order = np.argsort(np.r_[copies, others])
@@ -221,11 +231,21 @@ class GraphTransformer(GraphEstimator):
 
     def _as_matrix(self, arcs: Arcs) -> Any:
         """A sparse matrix or a sparse array, as scikit-learn is set to return."""
-        if self._kernel is None:
+        if self._given_weights is not None:
+            matrix = arcs.matrix(_weights_at(self._given_weights, arcs), self.n_samples_fit_)
+        elif self._kernel is None:
             matrix = arcs.matrix(arcs.lengths.copy(), self.n_samples_fit_)
         else:
             matrix = self._kernel.of_attachments(arcs, self.n_samples_fit_)
         return matrix if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix(matrix)
+
+
+def _weights_at(weights: sparse.csr_array, lists: Arcs) -> np.ndarray:
+    """The weight of each entry in the lists of some fitted points. Each list starts with its own point."""
+    starts = lists.offsets[:-1]
+    values = np.array(weights[np.repeat(lists.targets[starts], lists.sizes), lists.targets], np.float64)
+    values[starts] = weights.data.max() if weights.nnz else 1.0
+    return values
 
 
 def _stack(upper: Arcs, lower: Arcs) -> Arcs:

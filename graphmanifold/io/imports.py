@@ -11,6 +11,7 @@ from graphmanifold._core.inputs.frames import persist_together, read_frame
 from graphmanifold._core.inputs.properties import read_properties
 from graphmanifold._core.inputs.tables import Table, read_table
 from graphmanifold._search import Points, make_metric
+from graphmanifold._search.metric_names import allows_missing
 from graphmanifold._state import EdgeValues
 from graphmanifold.errors import InputError
 
@@ -33,7 +34,7 @@ def from_sparse_arguments(
     n = len(ends.labels)
     points, own_properties = persist_together(options.get("points"), options.get("properties"))
     properties = with_own_properties(properties, own_properties)
-    table = None if points is None else _read_points(points, ends.labels)
+    table = None if points is None else _read_points(points, ends.labels, allows_missing(options.get("metric")))
     if lengths is None:
         lengths = np.ones(len(ends.u)) if table is None else _measure(ends, table, options)
     matrix = sparse.coo_array((read_lengths(lengths, ends), (ends.u, ends.v)), shape=(n, n))
@@ -48,19 +49,19 @@ def with_own_properties(properties: pd.DataFrame, own: Any) -> pd.DataFrame:
     return pd.concat([properties.drop(columns=added.columns, errors="ignore"), added], axis=1)
 
 
-def _read_points(points: Any, labels: pd.Index) -> Table:
+def _read_points(points: Any, labels: pd.Index, allow_missing: bool) -> Table:
     """The points in the order of the vertices, to which they are matched by label if they have labels."""
     frame = read_frame(points)
     if frame is None:
-        return read_table(points)
+        return read_table(points, allow_missing)
     if frame.labels is None:
-        table = read_table(frame.data)
+        table = read_table(frame.data, allow_missing)
         return Table(table.values, None, table.columns)
     try:
         in_order = read_properties(frame.data, labels, np.arange(len(labels)))
     except InputError as error:
         raise InputError(f"points must have the vertices' labels, or be an array in their order: {error}") from None
-    return read_table(in_order)
+    return read_table(in_order, allow_missing)
 
 
 def _measure(ends: Ends, table: Table, options: dict[str, Any]) -> np.ndarray:

@@ -57,3 +57,24 @@ def test_an_affinity_that_is_edited_away_is_named():
     graph.set_edge_properties({"affinity": -1}, [0], [1])
     with pytest.raises(InputError, match=r"'affinity'.* 1 of the edges"):
         graph.weights()
+
+
+def test_the_transformer_gives_the_affinities_and_invents_none():
+    graph = Graph.from_affinities(THIN, points=X)
+    weights = graph.weights().toarray()
+    expected = weights + weights.max() * np.eye(len(X))
+    transformer = gm.GraphTransformer(mode="weight")
+    np.testing.assert_array_equal(transformer.fit_transform(graph).toarray(), expected)
+    np.testing.assert_array_equal(transformer.transform(X[[7, 2]]).toarray(), expected[[7, 2]])
+    with pytest.raises(gm.errors.UnsupportedError, match="weights were given"):
+        transformer.transform(X[:1] + 0.01)
+
+
+@pytest.mark.parametrize("as_table", [np.asarray, pd.DataFrame])
+def test_imported_points_may_have_missing_values_under_nan_euclidean(as_table):
+    points = np.array([[0, 0], [3, np.nan], [4, 1]])
+    path = np.eye(3, k=1) + np.eye(3, k=-1)
+    graph = Graph.from_affinities(path, points=as_table(points), metric="nan_euclidean")
+    np.testing.assert_allclose(graph.edges()[2], np.sqrt(2) * np.array([3, 1]))
+    with pytest.raises(InputError):
+        Graph.from_affinities(path, points=as_table(points))
