@@ -79,7 +79,10 @@ def moved_ids(old: Snapshot, new: Snapshot) -> np.ndarray:
 
 
 def rows_differ(one: Any, other: Any) -> np.ndarray:
-    """A mask of the rows in which two matrices of one shape differ."""
+    """A mask of the rows in which two matrices of one shape differ. Two missing values are the same."""
     if sparse.issparse(one) or sparse.issparse(other):
         return np.diff((sparse.csr_array(one) != sparse.csr_array(other)).indptr) > 0
-    return (one != other).any(axis=1)
+    differs = one != other
+    rows = np.flatnonzero(differs.any(axis=1))
+    differs[rows] &= ~(np.isnan(one[rows]) & np.isnan(other[rows]))
+    return differs.any(axis=1)

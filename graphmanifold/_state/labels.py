@@ -5,7 +5,8 @@ Labels sit in a few hash tables whose sizes fall geometrically, which is the log
 living ones, and the others are left out when tables are merged.
 """
 
-from typing import NamedTuple, Self
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,9 @@ from graphmanifold._runtime.fork import cached_property
 
 _SIZE_RATIO = 8
 """A table is merged with the one before it unless that is so many times as large. A million labels are in at most 7."""
+
+_EXACT_IN_FLOAT = 2**53
+"""From here on, a float64 cannot tell all integers apart."""
 
 
 class LabelTable:
@@ -65,7 +69,7 @@ class LabelIndex(NamedTuple):
             small.insert(0, tables.pop())
             size += len(small[0].ids)
         ids = np.concatenate([table.ids for table in small])
-        labels = small[0].labels.append([table.labels for table in small[1:]])
+        labels = joined_labels([table.labels for table in small])
         is_alive = are_among(living, ids)
         return type(self)((*tables, LabelTable(ids[is_alive], labels[is_alive])))
 
@@ -77,6 +81,26 @@ class LabelIndex(NamedTuple):
         found = np.full(len(wanted), -1)
         found[positions[is_alive]] = ids[is_alive]
         return np.bincount(positions[is_alive], minlength=len(wanted)), found
+
+
+def joined_labels(parts: Sequence[pd.Index]) -> pd.Index:
+    """The labels of several indexes in one. Integers are never rounded, and times with zones take the first zone."""
+    if all(isinstance(part.dtype, pd.DatetimeTZDtype) for part in parts):
+        zone = parts[0].tz
+        parts = [part if part.tz is zone else part.tz_convert(zone) for part in parts]
+    joined = parts[0].append(list(parts[1:]))
+    if joined.dtype.kind != "f" or all(part.dtype.kind == "f" for part in parts):
+        return joined
+    return unrounded(joined, np.concatenate([part.to_numpy(object) for part in parts]))
+
+
+def unrounded(floats: pd.Index, values: Any) -> pd.Index:
+    """The index of floats that pandas has made of some numbers, or else one that keeps their integers as they are."""
+    exact = pd.Index(values, dtype=object, name=floats.name)
+    if exact.inferred_type == "integer":  # pandas joins signed and unsigned integers as floats
+        return pd.Index(exact.tolist(), name=floats.name)
+    may_be_rounded = exact.inferred_type != "floating" and (abs(floats.dropna()) >= _EXACT_IN_FLOAT).any()
+    return exact if may_be_rounded else floats
 
 
 def plain_index(labels: pd.Index) -> pd.Index:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from graphmanifold._core.difference import positions_in
 from graphmanifold._state.delta import Delta
+from graphmanifold._state.labels import joined_labels
 from graphmanifold._state.snapshot import Snapshot
 from graphmanifold._state.vertices import stack_points
 
@@ -94,7 +95,7 @@ class Overlay(NamedTuple):
         if len(labels) < len(ids):
             batches = [delta.added for delta in self.pending if delta.added is not None]
             entries = _last_entries([batch.ids for batch in batches], rising)
-            labels = labels.append([batches[number].properties.index[rows] for number, _, rows in entries])
+            labels = joined_labels([labels, *(batches[number].properties.index[rows] for number, _, rows in entries)])
         return labels[np.argsort(order, kind="stable")]
 
 

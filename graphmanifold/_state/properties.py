@@ -130,4 +130,18 @@ def _common_type(dtype: Any, column: pd.Series) -> Any:
         if dtype.kind in _EXACT_KINDS:  # pandas reads [1, None] as floats, and [True, None] as objects
             exact = column.convert_dtypes().dtype
             other = exact if exact.kind in _EXACT_KINDS else other
-    return pd.concat([pd.Series([], dtype=dtype), pd.Series([], dtype=other)]).dtype
+    if isinstance(dtype, pd.DatetimeTZDtype) and isinstance(other, pd.DatetimeTZDtype):
+        other = pd.DatetimeTZDtype(other.unit, dtype.tz)  # pandas would join two zones as objects
+    common = pd.concat([pd.Series([], dtype=dtype), pd.Series([], dtype=other)]).dtype
+    if dtype.kind in "iu" and other.kind in "iu" and common.kind == "f":
+        return _integer_type(dtype, other, column)
+    return common
+
+
+def _integer_type(dtype: Any, other: Any, column: pd.Series) -> Any:
+    """The type for uint64 and signed integers, which floats would round: the old one in 64 bits, or else objects."""
+    wide = np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
+    values = column.dropna().to_numpy(object)
+    if values.min(initial=0) < np.iinfo(wide).min or values.max(initial=0) > np.iinfo(wide).max:
+        return np.dtype(object)
+    return wide if isinstance(dtype, np.dtype) and isinstance(other, np.dtype) else nullable(wide)

@@ -13,6 +13,7 @@ from graphmanifold._core.inputs.tables import Table
 from graphmanifold._search import Points, make_metric
 from graphmanifold._state.delta import Delta, edge_parts, property_parts
 from graphmanifold._state.edge_properties import EdgeValues, edge_records, edge_table, take_edges
+from graphmanifold._state.labels import joined_labels
 from graphmanifold._state.pairs import NO_PAIRS, are_edges, are_listed, cut_pairs, pairs_within, pairs_without
 from graphmanifold._state.properties import Part, combine
 from graphmanifold._state.vertices import Moved, Vertex, Vertices, stack_points, vertex_records
@@ -322,7 +323,7 @@ def vertices_after(
     if added:
         ids = np.concatenate([ids, *(new.ids for new in added)])
         points = stack_points([points, *(new.points for new in added)])
-        labels = labels.append([new.properties.index for new in added])
+        labels = joined_labels([labels, *(new.properties.index for new in added)])
     if moved:
         ids = ids.copy()
         points = _points_after_moves(ids, points, moved)

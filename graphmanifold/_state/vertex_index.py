@@ -14,6 +14,7 @@ from graphmanifold._search import Points
 from graphmanifold._search.dynamic import DynamicPoints, RebuildNeeded, with_capacity
 from graphmanifold._search.metrics import Coordinates, Minkowski
 from graphmanifold._state.delta import Delta
+from graphmanifold._state.difference import rows_differ
 from graphmanifold._state.snapshot import Snapshot
 from graphmanifold._state.version import Version
 
@@ -30,8 +31,8 @@ class VertexIndex:
 
     def __init__(self, version: Version) -> None:
         base, pending = version.overlay
-        is_worn = _is_worn(len(base.ids) + sum(len(delta.added or ()) for delta in pending), len(version.ids))
-        if is_worn or base.is_precomputed or not len(base.ids):
+        n_slots = len(base.ids) + sum(len(delta.added or ()) for delta in pending)
+        if is_worn(n_slots, len(version.ids)) or base.is_precomputed or not len(base.ids):
             base, pending = version.snapshot, ()
         points = base.points_for("nearest")
         self.dynamic = DynamicPoints(points)
@@ -60,7 +61,7 @@ class VertexIndex:
             self._replay(version, pending)
         except RebuildNeeded:
             return type(self)(version)
-        return type(self)(version) if _is_worn(len(self.dynamic), self.dynamic.n_active) else self
+        return type(self)(version) if is_worn(len(self.dynamic), self.dynamic.n_active) else self
 
     def takes_as_it_is(self, queries: Any) -> bool:
         """Whether some input is valid, and is already the coordinates that the kernels read."""
@@ -129,7 +130,8 @@ class VertexIndex:
         self._replayed = ()
 
 
-def _is_worn(n_slots: int, n_points: int) -> bool:
+def is_worn(n_slots: int, n_points: int) -> bool:
+    """Whether so many slots are those of deleted points that it is time to start afresh."""
     return n_slots > _MOST_SLOTS_PER_POINT * n_points + _SPARE_SLOTS
 
 
@@ -139,5 +141,5 @@ def _differing_rows(new: Coordinates, old: Coordinates, slots: np.ndarray) -> np
     differs = np.empty(len(slots), bool)
     for start in range(0, len(slots), step):
         span = slice(start, min(start + step, len(slots)))
-        differs[span] = (new[span] != old[slots[span]]).sum(axis=1) > 0
+        differs[span] = rows_differ(new[span], old[slots[span]])
     return np.flatnonzero(differs)

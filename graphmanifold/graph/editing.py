@@ -163,7 +163,8 @@ class GraphEditing(GraphBase):
         Raises
         ------
         InputError
-            If X is not valid or has no labels, or if one of its labels repeats, in X or in the graph.
+            If X is not valid or has no labels, or if one of its labels repeats, in X or in the graph. Also if both have
+            times as labels, and only one has a time zone.
         UnsupportedError
             If the graph has no builder, or has precomputed distances.
         StoreError
@@ -181,13 +182,13 @@ class GraphEditing(GraphBase):
         with self._history.lock:
             version = self._version_with_builder("upsert")
             table = _read_points(X, version.base, "upsert")
-            frame = _labelled_properties(properties, table)
+            frame = _labelled_properties(properties, table, version.base.labels)
             counts, ids = version.look_up(frame.index)
             refuse_shared_labels(frame.index, counts)
             new = np.flatnonzero(counts == 0)
             known = np.flatnonzero(counts)
             known = known[np.argsort(ids[known])]
-            if np.any(np.diff(ids[known]) == 0):  # such as a date, and the same date as text
+            if np.any(np.diff(ids[known]) == 0):  # such as a period, and the same period as text
                 raise InputError("X has two labels that name the same vertex. Give each vertex one point.")
             ids[new] = self._new_ids(len(new))
             added = Vertices(ids[new], table.values[new], frame.iloc[new]) if len(new) else None
@@ -276,13 +277,32 @@ def _is_flat(X: Any) -> bool:
     return isinstance(X, list | tuple) and all(map(np.isscalar, X))
 
 
-def _labelled_properties(properties: Any, table: Table) -> pd.DataFrame:
+def _labelled_properties(properties: Any, table: Table, labels: pd.Index) -> pd.DataFrame:
     """The properties of the rows of a table, whose index holds a distinct label that the user gave to each."""
     rows = np.arange(table.values.shape[0])
     frame = read_properties(properties, table.index, rows)
-    if table.index is None and len(rows) and frame.index.equals(pd.Index(rows)):
+    has_own_index = isinstance(properties, pd.DataFrame) and not isinstance(properties.index, pd.RangeIndex)
+    if table.index is None and not has_own_index and len(rows) and frame.index.equals(pd.Index(rows)):
         raise InputError("upsert matches rows by label, and X has no labels. Pass a DataFrame, or use insert or move.")
+    frame = frame.set_axis(_spelled_like(labels, frame.index))
     if not frame.index.is_unique:
         repeated = frame.index[frame.index.duplicated()].unique()
         raise InputError(f"X repeats {listing('label', repeated)}. Give each vertex one point.")
     return frame
+
+
+def _spelled_like(labels: pd.Index, given: pd.Index) -> pd.Index:
+    """Some labels in the form of the graph's, so that a known one is not taken for new, now or at a later upsert."""
+    if labels.nlevels > 1 and len(set(labels.names)) == given.nlevels and set(labels.names) == set(given.names):
+        return given.reorder_levels(labels.names)
+    if not isinstance(labels, pd.DatetimeIndex) or not len(given):
+        return given
+    if given.inferred_type in ("string", "date"):
+        with contextlib.suppress(ValueError):  # text that is no time is a label like any other
+            given = pd.DatetimeIndex([pd.Timestamp(label, tz=labels.tz) for label in given], name=given.name)
+    if isinstance(given, pd.DatetimeIndex) and (given.tz is None) != (labels.tz is None):
+        raise InputError(
+            f"The graph's labels have the time zone {labels.tz}, and those of X have {given.tz}, so none can match. "
+            "Use tz_localize on X."
+        )
+    return given

@@ -11,6 +11,7 @@ from graphmanifold._core import Arcs
 from graphmanifold._state import Delta, EdgeValues, Snapshot, Vertex, Vertices
 from graphmanifold._state.delta import property_parts
 from graphmanifold._state.edge_properties import edge_table
+from graphmanifold._state.labels import joined_labels, unrounded
 from graphmanifold._state.pairs import are_edges, pairs_within
 from graphmanifold._state.properties import Part, combine
 from graphmanifold._state.snapshot import edge_properties_after, settings_after
@@ -210,6 +211,8 @@ def _common_labels(empty: pd.Index, new: pd.Index) -> pd.Index:
     names = empty.names if empty.names == new.names else [None] * empty.nlevels
     if empty.dtype == new.dtype and empty.nlevels == new.nlevels:
         return empty.set_names(names)
+    if isinstance(empty.dtype, pd.DatetimeTZDtype) and isinstance(new.dtype, pd.DatetimeTZDtype):
+        return joined_labels([empty, new[:1]])[:0]
     return pd.Index([], object, name=names[0] if len(names) == 1 else None)
 
 
@@ -217,7 +220,8 @@ def _labels(values: list[Any], empty: pd.Index) -> pd.Index:
     if isinstance(empty, pd.MultiIndex):
         return pd.MultiIndex.from_tuples(values, names=empty.names)
     if empty.dtype == object:
-        return pd.Index(values, name=empty.name, tupleize_cols=False)
+        labels = pd.Index(values, name=empty.name, tupleize_cols=False)
+        return unrounded(labels, values) if labels.dtype.kind == "f" else labels
     return pd.Index(_column(values, empty.dtype), name=empty.name)
 
 

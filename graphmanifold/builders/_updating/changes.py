@@ -12,16 +12,13 @@ from graphmanifold._search.metric_names import allows_missing
 from graphmanifold._search.missing import refuse_undefined
 from graphmanifold._state import Delta, Moved, Snapshot, Version, Vertices
 from graphmanifold._state.difference import ended_pairs
+from graphmanifold._state.vertex_index import is_worn
 from graphmanifold.builders._updating.rebuild import rebuild
 from graphmanifold.builders._updating.updater import Updater
 from graphmanifold.builders.base import run_builder, updater_of
 
 _FEWEST_POINTS = 8
 """With fewer points that stay, a rebuild is used."""
-
-_MOST_SLOTS_PER_POINT = 1.5
-_SPARE_SLOTS = 64
-"""Slots are never reused. Starting afresh when a third are deleted, and a few more, keeps memory and time flat."""
 
 
 class ChangePlanner:
@@ -99,7 +96,7 @@ class _UpdaterInIds:
     @property
     def is_worn(self) -> bool:
         """Whether so many slots are those of deleted points that a new updater should be made."""
-        return len(self._points) > _MOST_SLOTS_PER_POINT * self._points.n_active + _SPARE_SLOTS
+        return is_worn(len(self._points), self._points.n_active)
 
     def plan(self, added: Vertices | None, removed: np.ndarray, next_id: int, moved: Moved | None) -> Delta:
         """Update, and read the neighbourhoods that may have changed."""
