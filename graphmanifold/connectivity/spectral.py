@@ -6,14 +6,18 @@ from graphmanifold._algorithms.components import component_labels
 from graphmanifold._core.docstrings import shared_docs
 from graphmanifold._core.inputs.parameters import check_choice
 from graphmanifold._linalg.eigen import smallest_eigenpairs
-from graphmanifold._views.weights import NORMALIZATIONS, WeightKernel, laplacian
+from graphmanifold._views.given_weights import weights_of
+from graphmanifold._views.weights import NORMALIZATIONS, laplacian
 from graphmanifold.connectivity.snapshots import GRAPH_DOCS, snapshot_of
 from graphmanifold.graph import NeighborhoodGraph
 
 
 @shared_docs(**GRAPH_DOCS)
 def algebraic_connectivity(
-    graph: NeighborhoodGraph, kernel: str = "binary", width: float | None = None, normalization: str = "unnormalized"
+    graph: NeighborhoodGraph,
+    kernel: str | None = "binary",
+    width: float | None = None,
+    normalization: str = "unnormalized",
 ) -> float:
     """Compute the second smallest eigenvalue of ``graph.laplacian(kernel, width, normalization)``.
 
@@ -23,8 +27,9 @@ def algebraic_connectivity(
     Parameters
     ----------
     $graph
-    kernel : str, default="binary"
-        How a length becomes a weight, as in `NeighborhoodGraph.weights`.
+    kernel : str or None, default="binary"
+        How a length becomes a weight, as in `NeighborhoodGraph.weights`. None takes the graph's default weights, such
+        as those that were given to `from_affinities`.
     width : float, optional
         The width of the kernel, as in `NeighborhoodGraph.weights`. By default it comes from the lengths.
     normalization : {"unnormalized", "symmetric", "random_walk"}, default="unnormalized"
@@ -58,7 +63,7 @@ def algebraic_connectivity(
     with snapshot_of(graph) as snapshot:
         arcs = snapshot.arcs
         normalization = check_choice("normalization", normalization, NORMALIZATIONS)
-        weights = WeightKernel.fit(arcs, kernel, width).of_edges(arcs)
+        weights = weights_of(snapshot, kernel, width)
         if arcs.n_rows < 2 or component_labels(arcs).any():
             return 0.0
         if normalization == "unnormalized":

@@ -78,3 +78,8 @@ def test_imported_points_may_have_missing_values_under_nan_euclidean(as_table):
     np.testing.assert_allclose(graph.edges()[2], np.sqrt(2) * np.array([3, 1]))
     with pytest.raises(InputError):
         Graph.from_affinities(path, points=as_table(points))
+
+
+def test_algebraic_connectivity_takes_the_affinities_as_the_default_weights():
+    expected = np.linalg.eigvalsh(np.diag(DENSE.sum(axis=1)) - DENSE)[1]
+    assert gm.algebraic_connectivity(Graph.from_affinities(DENSE), None) == pytest.approx(expected, rel=1e-6)

@@ -8,6 +8,7 @@ from functools import partial
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import precondition, rule
@@ -254,3 +255,16 @@ def test_an_interrupt_just_after_the_commit_keeps_the_change(kind):
     assert_shown(graph)
     if kind.is_durable:
         assert_same(read(kind.source()), graph)
+
+
+def test_a_reader_on_a_connection_finds_what_the_writer_has_upserted():
+    connection = connect()
+    with gm.NeighborhoodGraph(pd.DataFrame(X[:20]), gm.KNN(3), store=gm.LadybugStore(connection)) as writer:
+        reader = gm.NeighborhoodGraph.open(gm.LadybugStore(connection), read_only=True)
+        assert reader.nearest(X[:1], 1)[0].tolist() == [[0]]
+        far = X[:2] + 100
+        assert writer.upsert(pd.DataFrame(far, [77, 3])).tolist() == [20, 3]
+        reader.refresh()
+        for graph in writer, reader:
+            assert graph.nearest(far, 1)[0].tolist() == [[20], [3]]
+            assert graph.find([77, 3]).tolist() == [20, 3]
