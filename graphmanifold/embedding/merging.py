@@ -9,7 +9,6 @@ from graphmanifold._algorithms.near_copies import near_copies_of_distinct
 from graphmanifold._core import Arcs
 from graphmanifold._search import Points
 from graphmanifold._search.metrics import Minkowski
-from graphmanifold._state import Snapshot
 from graphmanifold._state.pairs import cut_pairs
 from graphmanifold.builders.base import run_builder, updater_of
 from graphmanifold.embedding.distinct_graph import DistinctGraph
@@ -20,7 +19,7 @@ _subsets: weakref.WeakKeyDictionary[Points, tuple[np.ndarray, Points]] = weakref
 """The last subset that was taken of some points, so that all graphs of those points share it and its search."""
 
 
-def merge_copies(graph: WorkingGraph, snapshot: Snapshot, last: WorkingGraph | None) -> WorkingGraph:
+def merge_copies(graph: WorkingGraph, last: WorkingGraph | None) -> WorkingGraph:
     """The graph of the distinct points. In an update it is changed from that of the last fit, where it can be."""
     if graph.points is None or not _may_have_copies(graph):
         return graph
@@ -30,6 +29,7 @@ def merge_copies(graph: WorkingGraph, snapshot: Snapshot, last: WorkingGraph | N
         return graph
     rows = np.searchsorted(kept, originals)
     points = _subset(graph.points, kept)
+    removed_pairs = _pass_on_removed_pairs(graph, originals)
     if graph.builder is None:
         arcs = _contract(graph.arcs, rows, graph.arcs.lengths)
     else:
@@ -37,12 +37,12 @@ def merge_copies(graph: WorkingGraph, snapshot: Snapshot, last: WorkingGraph | N
         if distinct is None or not distinct.follow(graph.builder, graph.ids, rows, kept, points):
             distinct = DistinctGraph(graph.builder, graph.ids, rows, points)
         graph.cache["distinct"] = distinct
-        arcs = _cut_again(distinct.arcs, snapshot, rows)
+        arcs = cut_pairs(distinct.arcs, graph.ids[kept], removed_pairs)
     merged = replace(graph, arcs=arcs, points=points, rows=rows, ids=graph.ids[kept])
     return note_repair(merged, "copies", len(rows) - len(kept))
 
 
-def thin_near_copies(graph: WorkingGraph, snapshot: Snapshot, n_components: int) -> WorkingGraph:
+def thin_near_copies(graph: WorkingGraph, n_components: int) -> WorkingGraph:
     """The graph of one reading for each site. The other readings are placed afterwards, as new points are."""
     all_points = graph.require_points()
     originals = near_copies_of_distinct(all_points, graph.arcs).originals
@@ -51,10 +51,11 @@ def thin_near_copies(graph: WorkingGraph, snapshot: Snapshot, n_components: int)
         return graph
     sites = np.searchsorted(kept, originals)
     points = _subset(all_points, kept)
+    removed_pairs = _pass_on_removed_pairs(graph, originals)
     if graph.builder is None:
         arcs = _contract(graph.arcs, sites, _lengths_between_originals(all_points, graph.arcs, originals))
     else:
-        arcs = _cut_again(run_builder(graph.builder, points), snapshot, sites[graph.rows])
+        arcs = cut_pairs(run_builder(graph.builder, points), graph.ids[kept], removed_pairs)
     return note_repair(keep_rows(graph, kept, points, arcs), "near_copies", graph.n_rows - len(kept))
 
 
@@ -90,7 +91,9 @@ def _lengths_between_originals(points: Points, arcs: Arcs, originals: np.ndarray
     return arcs.lengths * np.divide(after, before, out=np.ones(len(arcs)), where=before > 0)
 
 
-def _cut_again(arcs: Arcs, snapshot: Snapshot, rows: np.ndarray) -> Arcs:
-    """New arcs, without the edges that the user has removed. `rows` has the new row of each of the snapshot's."""
-    pairs = rows[np.searchsorted(snapshot.ids, snapshot.removed_pairs)]
-    return cut_pairs(arcs, np.arange(arcs.n_rows), pairs[pairs[:, 0] != pairs[:, 1]])
+def _pass_on_removed_pairs(graph: WorkingGraph, originals: np.ndarray) -> np.ndarray:
+    """A pair of ids that the user has removed now stands for that of its originals. The cache keeps it for bridges."""
+    pairs = graph.ids[originals[np.searchsorted(graph.ids, graph.cache["removed_pairs"])]]
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    graph.cache["removed_pairs"] = pairs
+    return pairs

@@ -108,8 +108,8 @@ def _without(graph: WorkingGraph, outliers: np.ndarray, min_neighbors: int, repa
     kept = np.delete(np.arange(graph.n_rows), outliers)
     points = graph.require_points().take(kept)
     arcs = _refill(graph, kept, graph.arcs.among(kept), min_neighbors)
-    arcs = reconnect(points, top_up(points, arcs, min_neighbors))
-    return note_repair(keep_rows(graph, kept, points, arcs), repair, len(outliers))
+    smaller = keep_rows(graph, kept, points, top_up(points, arcs, min_neighbors))
+    return note_repair(reconnect(smaller), repair, len(outliers))
 
 
 def _refill(graph: WorkingGraph, kept: np.ndarray, arcs: Arcs, min_neighbors: int) -> Arcs:

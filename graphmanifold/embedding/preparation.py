@@ -43,11 +43,12 @@ def prepare(
     rows = np.arange(n_samples)
     graph = WorkingGraph(snapshot.arcs, snapshot.points, builder, rows, snapshot.ids, allowed_repairs=allowed)
     graph.cache["snapshot"] = snapshot
+    graph.cache["removed_pairs"] = snapshot.removed_pairs
 
-    graph = merge_copies(graph, snapshot, last)
+    graph = merge_copies(graph, last)
     _check_size(graph.n_rows, n_samples, n_components)
     if requirements.merge_near_copies and "near_copies" in allowed and graph.points is not None:
-        graph = thin_near_copies(graph, snapshot, n_components)
+        graph = thin_near_copies(graph, n_components)
     _check_memory(graph, requirements)
     if requirements.connected or not may_bridge:
         graph = _connect(graph, may_bridge)
@@ -107,9 +108,10 @@ def _connect(graph: WorkingGraph, may_bridge: bool) -> WorkingGraph:
         raise DisconnectedError(f"{fault} It has no points by which to join them. Pass points=, or embed each alone.")
     if not may_bridge:
         raise DisconnectedError(f"{fault} {cure}")
+    joined = add_bridges(graph, components)
     repair = f"They were joined by the {n_bridges:,} shortest bridges, so places between them mean little."
     warn(f"{fault} {repair} {cure}", DisconnectedWarning)
-    return replace(graph, arcs=add_bridges(graph.points, graph.arcs, components), n_bridges=n_bridges)
+    return replace(joined, n_bridges=n_bridges)
 
 
 def _size_neighborhoods(graph: WorkingGraph, min_neighbors: int) -> WorkingGraph:

@@ -9,8 +9,10 @@ from graphmanifold._algorithms.components import component_labels
 from graphmanifold._algorithms.spanning_tree import spanning_forest
 from graphmanifold._core import Arcs
 from graphmanifold._core.csr import positions_among
+from graphmanifold._core.difference import positions_in
 from graphmanifold._search import Points
 from graphmanifold.embedding.working_graph import WorkingGraph
+from graphmanifold.errors import DisconnectedError
 
 
 def note_repair(graph: WorkingGraph, name: str, count: int) -> WorkingGraph:
@@ -33,16 +35,37 @@ def keep_rows(graph: WorkingGraph, kept: np.ndarray, points: Points, arcs: Arcs)
     return replace(graph, arcs=arcs, points=points, rows=new_rows[graph.rows], ids=graph.ids[kept])
 
 
-def add_bridges(points: Points, arcs: Arcs, components: np.ndarray) -> Arcs:
-    """Join the components by the shortest edges that will do."""
-    u, v, lengths = spanning_forest(points, labels=components)
-    return arcs.adding(np.r_[u, v], np.r_[v, u], np.r_[lengths, lengths])
+def removed_edges(graph: WorkingGraph) -> Arcs | None:
+    """The pairs that the user has removed, as arcs both ways between the rows here; or None if there are none."""
+    pairs = graph.cache["removed_pairs"]
+    if len(pairs) == 0:
+        return None
+    u, v = positions_in(pairs.ravel(), graph.ids).reshape(-1, 2).T
+    is_edge = (u >= 0) & (v >= 0) & (u != v)
+    if not is_edge.any():
+        return None
+    u = u[is_edge]
+    v = v[is_edge]
+    return Arcs.empty(graph.n_rows).adding(np.r_[u, v], np.r_[v, u], np.ones(2 * len(u)))
 
 
-def reconnect(points: Points, arcs: Arcs) -> Arcs:
+def add_bridges(graph: WorkingGraph, components: np.ndarray) -> WorkingGraph:
+    """Join the components by the shortest edges that will do, other than those that the user has removed."""
+    removed = removed_edges(graph)
+    without = None if removed is None else removed.matrix(removed.lengths).sorted_indices()
+    u, v, lengths = spanning_forest(graph.require_points(), labels=components, without=without)
+    if len(u) < components.max():
+        raise DisconnectedError(
+            "The graph has parts that only pairs which without_edges has removed could join. "
+            "Remove fewer edges, or embed each part alone."
+        )
+    return replace(graph, arcs=graph.arcs.adding(np.r_[u, v], np.r_[v, u], np.r_[lengths, lengths]))
+
+
+def reconnect(graph: WorkingGraph) -> WorkingGraph:
     """Bridge what a repair has parted."""
-    components = component_labels(arcs)
-    return add_bridges(points, arcs, components) if components.any() else arcs
+    components = component_labels(graph.arcs)
+    return add_bridges(graph, components) if components.any() else graph
 
 
 def top_up(points: Points, arcs: Arcs, min_neighbors: int, queries: Points | None = None) -> Arcs:
