@@ -35,6 +35,8 @@ _CHANCE_OF_JUMP = 1e-3
 """Such a site ends in a jump that a random curve of as many points would show, anywhere, with at most this chance."""
 _SINGLES_PER_CROWDED_SITE = 10
 """With fewer other points, a few tight groups are clusters on a thin background."""
+_MANY_SINGLES = 60
+"""So many single readings draw a manifold by themselves, however few the sites among them are."""
 _GROWTH_FACTORS = 2, 4, 16
 """The counts at two radii are compared. Large sites show in a narrow gap, and pairs only in a wide one."""
 _MOST_EVIDENCE = 4.0
@@ -56,8 +58,19 @@ _LEAST_FLATNESS = 0.55
 """The count within a radius over that within twice the radius is 1 at a clear site, and 0.5 on a curve."""
 _MARGIN = 1.6
 """The tolerance over the radius at which the counts level off. It takes in the tail of the noise."""
+_STRONG_EXCESS = 1.0
+"""Uneven data, such as that of sensors with a coarse resolution, has clumps that touch, and an excess of up to 0.5. It
+passes at one radius or another, or at none, as a few points come and go. So a weaker excess needs a second sign."""
+_MOST_SINGLES = 0.125
+"""One such sign is that at most this share of the points stays single."""
+_CLEAR_GAP = 2.0
+"""The other is that the usual site is this many tolerances from all other points."""
 _SUSPECT_JUMP = 0.65
 """The mean of rank × log(next length / length) is the inverse of the dimension, so it is 0.5 at most but on a curve."""
+_SINGLE_REACH = 2.5
+"""The short arcs of a single reading beside a site reach so many times as far as those of its nearest neighbour."""
+_SUSPECT_SINGLES = 0.02
+"""Sites are looked for throughout if this share of the points is like that. On a manifold hardly any point is."""
 _SUSPECT_SHARE = 0.12
 """Sites are looked for throughout if this share of the points lies in small groups."""
 
@@ -92,8 +105,7 @@ def near_copies_of_distinct(points: Points, arcs: Arcs) -> NearCopies:
         return NearCopies(rows, 0.0)
     if _may_be_repeated(points, arcs):
         if points not in _common_sites:
-            radius = _common_radius(points)
-            _common_sites[points] = _thin(points, rows, radius) if radius > 0 else None
+            _common_sites[points] = _sites_throughout(points)
         sites = _common_sites[points]
         if sites is not None:
             return sites
@@ -123,35 +135,74 @@ def _sample_of(rows: np.ndarray, size: int) -> np.ndarray:
 
 
 def _may_be_repeated(points: Points, arcs: Arcs) -> bool:
-    """Whether the short arcs jump in length, as at small sites, or stay inside small groups, as at large ones."""
-    sample = _sample_of(np.flatnonzero(arcs.sizes >= _SHORT_ARCS), 4 * _SAMPLE)
-    if 2 * np.count_nonzero(arcs.sizes >= _SHORT_ARCS) < arcs.n_rows:
+    """Whether the short arcs jump in length, as at small sites, or stay inside small groups, as at large ones.
+
+    Single readings join such groups, but their arcs are far longer than those of their targets.
+    """
+    is_full = arcs.sizes >= _SHORT_ARCS
+    if 2 * np.count_nonzero(is_full) < arcs.n_rows:
         return True  # too few arcs to tell
+    sample = _sample_of(np.flatnonzero(is_full), 4 * _SAMPLE)
     lengths = _distances(points, arcs.lengths[arcs.offsets[sample, None] + np.arange(_SHORT_ARCS)])
     logs = np.log(np.maximum(lengths, np.finfo(float).tiny))
     if np.max(np.diff(logs).mean(axis=0) * np.arange(1, _SHORT_ARCS)) > _SUSPECT_JUMP:
+        return True
+    nearest = arcs.targets[arcs.offsets[sample]]
+    reaches = _distances(points, arcs.lengths[arcs.offsets[nearest[is_full[nearest]]] + _SHORT_ARCS - 1])
+    if np.count_nonzero(lengths[is_full[nearest], -1] > _SINGLE_REACH * reaches) > _SUSPECT_SINGLES * len(sample):
         return True
     sizes = np.bincount(component_labels(shortest_arcs(arcs, _SHORT_ARCS - 1)))
     small = sizes[sizes <= 2 * _LIST_SIZE]
     return bool(len(small) >= _FEWEST_ROUNDED_SITES and small.sum() > _SUSPECT_SHARE * arcs.n_rows)
 
 
-def _common_radius(points: Points) -> float:
-    """The distance that covers a site, or 0 if the counts of neighbours nowhere level off by more than chance."""
+class _Plateau(NamedTuple):
+    """Where the counts of neighbours level off."""
+
+    radius: float
+    """The distance that covers a site, or 0 if they nowhere level off by more than chance."""
+    excess: float
+    """By how much the mean evidence for it exceeds chance."""
+
+
+def _sites_throughout(points: Points) -> NearCopies | None:
+    """The net at the radius where the counts level off, unless all signs that it holds sites are weak."""
+    radius, excess = _find_plateau(points)
+    if radius == 0:
+        return None
+    sites = _thin(points, np.arange(len(points)), radius)
+    n_singles = np.count_nonzero(np.bincount(sites.originals) == 1)
+    if excess >= _STRONG_EXCESS or n_singles <= _MOST_SINGLES * len(points):
+        return sites
+    return sites if _usual_gap(points, sites.originals) >= _CLEAR_GAP * radius else None
+
+
+def _usual_gap(points: Points, originals: np.ndarray) -> float:
+    """The median distance from a site with several readings to the nearest point outside it."""
+    repeated = _sample_of(np.flatnonzero(np.bincount(originals) > 1), _SAMPLE)
+    neighbors, lengths = points.nearest_other(repeated, min(_LIST_SIZE, len(points) - 1))
+    is_outside = originals[neighbors] != repeated[:, None]
+    return float(np.median(np.min(_distances(points, lengths), axis=1, where=is_outside, initial=np.inf)))
+
+
+def _find_plateau(points: Points) -> _Plateau:
+    """Hold the counts of a sample against those of a curve, then of a sheet, and at last look for a vast jump."""
     n = len(points)
     sample = _sample_of(np.arange(n), _SAMPLE)
     neighbors, lengths = points.nearest_other(sample, min(_LIST_SIZE, n - 1))
     distances = _distances(points, lengths)
-    radius = _level_radius(distances, n, dimension=1.0, largest_site=_LIST_SIZE)
-    if radius == 0:
+    plateau = _plateau_below(distances, n, dimension=1.0, largest_site=_LIST_SIZE)
+    if plateau.radius == 0:
         dimension = _least_dimension(distances)
         if dimension > 1 and not _is_curve(points, neighbors, distances):
-            radius = _level_radius(distances, n, dimension, _SMALL_SITE)
-    return radius or _rounding_radius(distances, n)
+            plateau = _plateau_below(distances, n, dimension, _SMALL_SITE)
+    if plateau.radius == 0:
+        return _Plateau(_rounding_radius(distances, n), excess=np.inf)
+    return plateau
 
 
-def _level_radius(distances: np.ndarray, n: int, dimension: float, largest_site: int) -> float:
-    """The radius beyond which the counts grow more slowly than in this dimension, or 0. `distances` samples n rows."""
+def _plateau_below(distances: np.ndarray, n: int, dimension: float, largest_site: int) -> _Plateau:
+    """Where the counts grow more slowly than in this dimension. `distances` samples n rows."""
     n_sampled, list_size = distances.shape
     radii, counts = _counts_by_radius(distances)
     best_excess = _LEAST_EXCESS
@@ -172,11 +223,13 @@ def _level_radius(distances: np.ndarray, n: int, dimension: float, largest_site:
         flatness = np.mean(at_sites / _widened(at_sites, 2) * (at_sites < list_size), axis=0)
         flattest = np.argmax(flatness)
         sizes = at_sites[:, flattest] + 1
-        are_many = np.sum(1 / sizes) * n / n_sampled >= _FEWEST_SITES
+        n_sites = np.sum(1 / sizes) * n / n_sampled
+        n_singles = np.mean(counts[:, step + flattest] == 0) * n
+        are_many = n_sites >= _FEWEST_SITES or (n_singles >= _MANY_SINGLES and excess[step] >= _STRONG_EXCESS)
         if are_many and np.median(sizes) <= largest_site and flatness[flattest] >= _LEAST_FLATNESS:
             best_excess = excess[step]
             radius = _MARGIN * radii[step + flattest]
-    return float(radius)
+    return _Plateau(float(radius), float(best_excess))
 
 
 def _is_curve(points: Points, neighbors: np.ndarray, distances: np.ndarray) -> bool:

@@ -1,6 +1,7 @@
 """Repeated readings, outliers, localised axes and noise: the right picture, and each repair against its definition."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import linalg, sparse
 from sklearn import datasets
@@ -14,7 +15,7 @@ from graphmanifold._search import Points
 from graphmanifold.builders.base import updater_of
 from graphmanifold.comparison.measures import is_collapsed
 from graphmanifold.embedding import distinct_graph
-from graphmanifold.errors import GraphWarning, InputError
+from graphmanifold.errors import DisconnectedError, DisconnectedWarning, GraphWarning, InputError
 from tests.embedding.samples import assert_unrolls, bent_sheet, every_embedder
 from tests.embedding.test_definitions import assert_bottom_of, hessian_block, ltsa_block, tangent_sum
 
@@ -50,6 +51,45 @@ def test_clusters_curves_and_lattices_are_no_sites():
     for points in blobs, spiral, angles[:, None], np.argwhere(np.ones((20, 20))):
         frozen = gm.NeighborhoodGraph(points, KNN).frozen()
         np.testing.assert_array_equal(find_near_copies(frozen.points, frozen.arcs).originals, np.arange(len(points)))
+
+
+@pytest.mark.parametrize(
+    ("shares", "noise"),
+    [({1: 0.75, 12: 0.25}, 0.1), ({1: 0.75, 2: 0.25}, 0.001), ({2: 0.75, 50: 0.25}, 0.1), ({1: 0.88, 40: 0.12}, 0.05)],
+)
+def test_sites_are_found_among_single_readings_and_pairs(shares, noise):
+    sites, truth = bent_sheet(200)
+    counts = np.repeat(list(shares), [round(200 * share) for share in shares.values()])
+    model = gm.Isomap().fit(jitter(np.repeat(sites, counts, axis=0), noise * 3 / 19))
+    assert model.repairs_["near_copies"] >= 0.95 * (counts.sum() - 200)
+    assert_unrolls(gm.Isomap, model.embedding_, np.repeat(truth, counts, axis=0))
+
+
+def test_the_clumps_of_coarse_sensors_do_not_shake_a_window(shared_data):
+    readings = pd.read_csv(shared_data / "occupancy.csv").drop(columns=["date", "Occupancy"]).to_numpy()
+    readings = readings / readings[:1440].std(axis=0)
+    for start in [*range(0, 1500, 60), *range(1500, 6700, 300)]:
+        frozen = gm.NeighborhoodGraph(np.unique(readings[start : start + 1440], axis=0), KNN).frozen()
+        originals = find_near_copies(frozen.points, frozen.arcs).originals
+        assert len(np.unique(originals)) > 0.9 * len(originals)
+
+
+@pytest.mark.parametrize(("count", "noise"), [(1, 0), (2, 0), (2, 1e-9)])
+def test_a_bridge_is_no_pair_that_was_removed(count, noise):
+    sites = np.c_[np.arange(40.0), np.zeros(40)]
+    graph = gm.NeighborhoodGraph(jitter(np.tile(sites, (count, 1)), noise), gm.Epsilon(1.5))
+    u, v, _ = graph.edges()
+    is_cut = (u % 40 + v % 40 == 39) & (np.abs(u % 40 - v % 40) == 1)
+    with pytest.warns(DisconnectedWarning):
+        model = gm.Isomap(1).fit(graph.without_edges(u[is_cut], v[is_cut]))
+    assert model.n_bridges_ == 1
+    assert model._fitted.graph.arcs.lengths.max() == pytest.approx(2)
+
+
+def test_parts_that_only_removed_pairs_could_join_are_refused():
+    graph = gm.NeighborhoodGraph([[0.0], [1.0], [3.0]], gm.KNN(2)).without_edges([0, 1], [2, 2])
+    with pytest.raises(DisconnectedError, match="without_edges"):
+        gm.Isomap(1).fit(graph)
 
 
 def test_a_stream_that_starts_nearly_still():
