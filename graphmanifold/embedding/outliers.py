@@ -14,7 +14,8 @@ from graphmanifold.embedding.rewiring import (
     note_repair,
     open_closed_classes,
     reconnect,
-    top_up,
+    removed_edges,
+    top_up_graph,
 )
 from graphmanifold.embedding.solution import Solution
 from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
@@ -107,8 +108,11 @@ def _without(graph: WorkingGraph, outliers: np.ndarray, min_neighbors: int, repa
     """The graph of the other points, connected and with full neighbourhoods again."""
     kept = np.delete(np.arange(graph.n_rows), outliers)
     points = graph.require_points().take(kept)
-    arcs = _refill(graph, kept, graph.arcs.among(kept), min_neighbors)
-    smaller = keep_rows(graph, kept, points, top_up(points, arcs, min_neighbors))
+    arcs = graph.arcs.among(kept)
+    if removed_edges(graph) is None:
+        arcs = _refill(graph, kept, arcs, min_neighbors)
+    smaller = keep_rows(graph, kept, points, arcs)
+    smaller = replace(smaller, arcs=top_up_graph(smaller, min_neighbors))
     return note_repair(reconnect(smaller), repair, len(outliers))
 
 

@@ -16,7 +16,7 @@ from graphmanifold.builders.base import attach_beside_nearest, check_arcs
 from graphmanifold.embedding.merging import merge_copies, thin_near_copies
 from graphmanifold.embedding.outliers import set_aside_hubs, set_aside_outliers
 from graphmanifold.embedding.repairs import read_repairs
-from graphmanifold.embedding.rewiring import add_bridges, open_closed_classes, top_up, with_repaired_arcs
+from graphmanifold.embedding.rewiring import add_bridges, open_closed_classes, top_up, top_up_graph, with_repaired_arcs
 from graphmanifold.embedding.working_graph import Requirements, WorkingGraph
 from graphmanifold.errors import DisconnectedError, DisconnectedWarning, InputError
 
@@ -116,9 +116,8 @@ def _connect(graph: WorkingGraph, may_bridge: bool) -> WorkingGraph:
 
 def _size_neighborhoods(graph: WorkingGraph, min_neighbors: int) -> WorkingGraph:
     """Give each patch enough arcs, and set aside the hubs, which have too many."""
-    points = graph.require_points()
     if "small_neighborhoods" in graph.allowed_repairs:
-        graph = with_repaired_arcs(graph, "small_neighborhoods", top_up(points, graph.arcs, min_neighbors))
+        graph = with_repaired_arcs(graph, "small_neighborhoods", top_up_graph(graph, min_neighbors))
     short_ids = graph.ids[graph.arcs.sizes < min(min_neighbors, graph.n_rows - 1)]
     if len(short_ids):
         raise InputError(

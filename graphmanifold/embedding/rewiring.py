@@ -82,6 +82,22 @@ def top_up(points: Points, arcs: Arcs, min_neighbors: int, queries: Points | Non
     return add_to_rows(arcs, short_rows, np.repeat(np.arange(len(short_rows)), k), targets.ravel(), lengths.ravel())
 
 
+def top_up_graph(graph: WorkingGraph, min_neighbors: int) -> Arcs:
+    """`top_up` for the graph's own rows, which passes over the pairs that the user has removed."""
+    points = graph.require_points()
+    removed = removed_edges(graph)
+    if removed is None:
+        return top_up(points, graph.arcs, min_neighbors)
+    short_rows = np.flatnonzero(graph.arcs.sizes < min_neighbors)
+    if len(short_rows) == 0:
+        return graph.arcs
+    k = min(min_neighbors + int(removed.sizes[short_rows].max()), graph.n_rows - 1)
+    targets, lengths = points.nearest_other(short_rows, k)
+    is_allowed = ~removed.has(np.repeat(short_rows, k), targets.ravel()).reshape(targets.shape)
+    is_taken = is_allowed & (np.cumsum(is_allowed, axis=1) <= min_neighbors)
+    return add_to_rows(graph.arcs, short_rows, np.nonzero(is_taken)[0], targets[is_taken], lengths[is_taken])
+
+
 def add_to_rows(arcs: Arcs, rows: np.ndarray, sources: np.ndarray, targets: np.ndarray, lengths: np.ndarray) -> Arcs:
     """`Arcs.adding`, which sorts only the rows that gain. Each source is a position in `rows`, which rise."""
     grown = arcs.take(rows).adding(sources, targets, lengths)

@@ -86,6 +86,16 @@ def test_a_bridge_is_no_pair_that_was_removed(count, noise):
     assert model._fitted.graph.arcs.lengths.max() == pytest.approx(2)
 
 
+def test_topping_up_passes_over_removed_pairs():
+    graph = gm.NeighborhoodGraph(np.r_[X, [[0, -9, 0]]], gm.KNN(5))
+    u, v, _ = graph.edges()
+    model = gm.LTSA().fit(graph.without_edges(u[::20], v[::20]))
+    working = model._fitted.graph
+    assert model.repairs_["outliers"] and working.arcs.sizes.min() >= 6
+    arcs = set(zip(working.ids[working.arcs.sources], working.ids[working.arcs.targets], strict=True))
+    assert not arcs & set(zip(np.r_[u[::20], v[::20]], np.r_[v[::20], u[::20]], strict=True))
+
+
 def test_parts_that_only_removed_pairs_could_join_are_refused():
     graph = gm.NeighborhoodGraph([[0.0], [1.0], [3.0]], gm.KNN(2)).without_edges([0, 1], [2, 2])
     with pytest.raises(DisconnectedError, match="without_edges"):
