@@ -10,8 +10,11 @@ html_theme = "furo"
 html_title = f"graphmanifold {release}"
 html_show_copyright = False
 html_copy_source = False
+html_static_path = ["_static"]
+html_css_files = ["wide.css"]
 
 default_role = "literal"
+smartquotes = False  # the docstrings quote Python's strings
 myst_heading_anchors = 3
 
 autodoc_typehints = "none"
