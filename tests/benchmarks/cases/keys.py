@@ -55,14 +55,15 @@ def reads(n, scale):
 
 def refresh_time(n, steps):
     X = roll(n + steps + 1)
+    times = []
     with tempfile.TemporaryDirectory() as folder:
-        with gm.NeighborhoodGraph(X[:n], gm.KNN(10), store=gm.SQLiteStore(f"{folder}/graph.db")) as writer:
-            reader = gm.NeighborhoodGraph.open(f"{folder}/graph.db", read_only=True)
-            times = []
-            for point in X[n:]:
-                (id,) = writer.insert([point])
-                query = partial(reader.query, "MATCH (:Point {id: $id})-[:NEIGHBOR]->(b) RETURN b.id", {"id": id})
-                times.append(timed(reader.refresh) + timed(query))
+        writer = gm.NeighborhoodGraph(X[:n], gm.KNN(10), store=gm.SQLiteStore(f"{folder}/graph.db"))
+        reader = gm.NeighborhoodGraph.open(f"{folder}/graph.db", read_only=True)
+        for point in X[n:]:
+            (id,) = writer.insert([point])
+            query = partial(reader.query, "MATCH (:Point {id: $id})-[:NEIGHBOR]->(b) RETURN b.id", {"id": id})
+            times.append(timed(reader.refresh) + timed(query))
+        writer.close()
     return np.mean(times[1:])  # the first query loads the copy
 
 
