@@ -81,3 +81,9 @@ def test_select():
     assert graph.select({"kind": ["a", None]}).tolist() == [0, 2]
     assert graph.select({"n": 3, "day": "2020-01-02"}).tolist() == [3]
     assert graph.select(lambda frame: frame["n"] > 1).tolist() == [2, 3]
+
+
+def test_select_reads_a_time_without_a_zone_in_the_zone_of_the_column():
+    days = pd.date_range("2024-01-01", periods=3, tz="Asia/Tokyo")
+    graph = gm.NeighborhoodGraph([[0], [1], [2]], gm.KNN(1), properties={"t": days})
+    assert graph.select({"t": "2024-01-02"}).tolist() == graph.select({"t": days[1].tz_convert("UTC")}).tolist() == [1]

@@ -171,5 +171,7 @@ def _is_among(column: pd.Series, wanted: Any) -> np.ndarray:
     present = [value for value in values if pd.isna(value) is not True]
     wants_missing = len(present) < len(values)
     if column.dtype.kind == "M":
-        present = [pd.Timestamp(value) for value in present]
+        zone = column.dt.tz
+        moments = [pd.Timestamp(value) for value in present]
+        present = [moment if moment.tz else moment.tz_localize(zone) for moment in moments]
     return np.where(column.isna(), wants_missing, column.isin(present).to_numpy(bool))

@@ -2,6 +2,8 @@
 
 import importlib
 
+from tests.benchmarks.harness import measure
+
 TOPICS = {
     "Pictures": ["pictures"],
     "Search in real, wide data": ["wide"],
@@ -32,3 +34,7 @@ def jobs_by_topic():
         topic: [job for case in cases_of(topic) for job in [case.name, *(f"{case.name}, {v}" for v in case.variants)]]
         for topic in TOPICS
     }
+
+
+def measure_by_name(name, scale):
+    return measure(all_cases()[name], scale)

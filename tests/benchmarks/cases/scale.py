@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from functools import cache, partial
+from multiprocessing.util import Finalize
 from pathlib import Path
 
 from sklearn import manifold
@@ -39,7 +40,9 @@ def exact(X):
 def cluster():
     from distributed import Client
 
-    return Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    Finalize(client, client.shutdown, exitpriority=1)  # or the process of this case would wait for the workers
+    return client
 
 
 def on_workers(X):
