@@ -58,13 +58,15 @@ _LEAST_FLATNESS = 0.55
 """The count within a radius over that within twice the radius is 1 at a clear site, and 0.5 on a curve."""
 _MARGIN = 1.6
 """The tolerance over the radius at which the counts level off. It takes in the tail of the noise."""
+_CLEAR_GAP = 3.0
+"""Groups that are so many tolerances from all other points are sites. Wider ones must pass the next tests."""
 _STRONG_EXCESS = 1.0
 """Uneven data, such as that of sensors with a coarse resolution, has clumps that touch, and an excess of up to 0.5. It
-passes at one radius or another, or at none, as a few points come and go. So a weaker excess needs a second sign."""
+passes at one radius or another, or at none, as a few points come and go."""
 _MOST_SINGLES = 0.125
-"""One such sign is that at most this share of the points stays single."""
-_CLEAR_GAP = 2.0
-"""The other is that the usual site is this many tolerances from all other points."""
+"""So a weaker excess counts only if at most this share of the points stays single."""
+_MOST_DIMENSIONS = 4.0
+"""Wide groups that are scattered in more dimensions draw no manifold. They are clusters, which thinning would mix."""
 _SUSPECT_JUMP = 0.65
 """The mean of rank × log(next length / length) is the inverse of the dimension, so it is 0.5 at most but on a curve."""
 _SINGLE_REACH = 2.5
@@ -166,15 +168,26 @@ class _Plateau(NamedTuple):
 
 
 def _sites_throughout(points: Points) -> NearCopies | None:
-    """The net at the radius where the counts level off, unless all signs that it holds sites are weak."""
+    """The net at the radius where the counts level off, unless its groups are mere clumps or clusters."""
     radius, excess = _find_plateau(points)
     if radius == 0:
         return None
     sites = _thin(points, np.arange(len(points)), radius)
-    n_singles = np.count_nonzero(np.bincount(sites.originals) == 1)
-    if excess >= _STRONG_EXCESS or n_singles <= _MOST_SINGLES * len(points):
+    if _usual_gap(points, sites.originals) >= _CLEAR_GAP * radius:
         return sites
-    return sites if _usual_gap(points, sites.originals) >= _CLEAR_GAP * radius else None
+    readings = np.bincount(sites.originals)
+    if excess < _STRONG_EXCESS and np.count_nonzero(readings == 1) > _MOST_SINGLES * len(points):
+        return None
+    return None if _is_scattered(points.take(np.flatnonzero(readings))) else sites
+
+
+def _is_scattered(sites: Points) -> bool:
+    """Whether Levina and Bickel's estimate of the dimension is high."""
+    if len(sites) <= 2 * _SHORT_ARCS:
+        return False
+    lengths = sites.nearest_other(_sample_of(np.arange(len(sites)), _SAMPLE), 2 * _SHORT_ARCS)[1]
+    logs = np.log(_distances(sites, lengths))
+    return bool(_MOST_DIMENSIONS * np.mean(logs[:, -1:] - logs[:, :-1]) < 1)
 
 
 def _usual_gap(points: Points, originals: np.ndarray) -> float:

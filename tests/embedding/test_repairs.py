@@ -48,7 +48,8 @@ def test_clusters_curves_and_lattices_are_no_sites():
     angles = 3 + 25 * np.random.default_rng(0).random(500)
     spiral = angles[:, None] * np.c_[np.cos(angles), np.sin(angles)]
     blobs = datasets.make_blobs(600, 10, centers=15, cluster_std=0.1, random_state=0)[0]
-    for points in blobs, spiral, angles[:, None], np.argwhere(np.ones((20, 20))):
+    many_blobs = datasets.make_blobs(900, 8, centers=45, random_state=0)[0]
+    for points in blobs, many_blobs, spiral, angles[:, None], np.argwhere(np.ones((20, 20))):
         frozen = gm.NeighborhoodGraph(points, KNN).frozen()
         np.testing.assert_array_equal(find_near_copies(frozen.points, frozen.arcs).originals, np.arange(len(points)))
 
