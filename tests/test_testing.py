@@ -123,7 +123,7 @@ def test_a_builder_may_leave_it_to_choose_to_fill_in_its_parameters():
     [
         (("euclidean",), ("dense",)),
         (None, ("sparse",)),
-        (("haversine", "jaccard"), ("dense", "sparse")),
+        (("haversine", "hamming"), ("dense", "sparse")),
         (("precomputed", "mahalanobis"), ("dense",)),
     ],
 )

@@ -229,6 +229,8 @@ class Points:
         """
         rows = check_selection(rows, len(self))
         taken = Points._from_coordinates(self.coordinates[rows], self.metric)
+        if self._dask_values is not None and 2 * len(rows) > len(self):
+            taken._dask_values = self._dask_values[rows]
         if self.is_exact and 2 * len(rows) > len(self) and (rows[1:] > rows[:-1]).all():
             taken._source = _Source(self, rows.copy())
         return taken

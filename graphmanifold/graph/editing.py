@@ -256,8 +256,11 @@ class GraphEditing(GraphBase):
         next_id = self._history.next_id + len(added or ())
         with use_threads(self._n_jobs):
             delta = self._planner.plan(version, added, removed, next_id, moved)
-        self._history.apply(delta if edit is None else replace(delta, edit=edit))
-        self._planner.confirm(self._history.version)
+        if edit is not None:
+            delta = replace(delta, edit=edit)
+        result = version.after(delta)
+        self._planner.confirm(result)
+        self._history.apply(delta, result)  # last, so that nothing can fail after the commit
 
 
 def _read_points(X: Any, base: Snapshot, job: str) -> Table:

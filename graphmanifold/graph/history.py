@@ -110,14 +110,14 @@ class History:
             raise StoreError("The graph was opened read-only. Open it without read_only, or change a copy.")
         return self._settled().version
 
-    def apply(self, delta: Delta) -> None:
-        """Make a change to `version_to_change`. Outside a transaction, commit it."""
+    def apply(self, delta: Delta, result: Version) -> None:
+        """Go from `version_to_change` to its `result` after a delta. Outside a transaction, commit it."""
         state = self._settled()
         if state.depth:
             self.store.validate(delta)
             self._highest_next_id = delta.next_id
         self._uncommitted[state.n_uncommitted :] = [delta]
-        later = state.after(delta, state.version.after(delta))
+        later = state.after(delta, result)
         self._advance(later._replace(before=state.version, n_uncommitted=state.n_uncommitted + 1))
 
     def apply_nothing(self) -> None:
@@ -172,7 +172,8 @@ class History:
             state = self._readable()
             if state.version.next_id < self.next_id and not state.depth:
                 with contextlib.suppress(StoreError):
-                    self.apply(Delta.of_edit(None, state.version.builder, self.next_id))
+                    delta = Delta.of_edit(None, state.version.builder, self.next_id)
+                    self.apply(delta, state.version.after(delta))
                     self._state = self._state._replace(before=state.before)
 
     def _advance(self, state: _State) -> None:

@@ -170,8 +170,9 @@ class GraphProperties(GraphBase):
         return Delta.of_edit(None, version.builder, self._history.next_id)
 
     def _edit(self, version: Version, delta: Delta) -> None:
-        self._history.apply(delta)
-        self._planner.skip(version, self._history.version)
+        result = version.after(delta)
+        self._planner.skip(version, result)
+        self._history.apply(delta, result)
 
 
 def _all_pairs(snapshot: Snapshot) -> np.ndarray:

@@ -2,12 +2,11 @@
 
 import networkx as nx
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from networkx.algorithms.connectivity import local_node_connectivity
 
-from graphmanifold._algorithms.detours import bound_detours, share_neighbors
+from graphmanifold._algorithms.detours import bound_detours
 from graphmanifold._algorithms.union_find import UnionFind
 from graphmanifold._algorithms.vertex_flow import PairKey, count_paths, empty_flow, exhausted_side
 from graphmanifold._algorithms.voronoi import nearest_seeds
@@ -65,14 +64,6 @@ def test_the_bounds_hold_the_detour(network, budget, limit):
     assert np.all((lower <= exact) & (exact <= upper))
     if budget >= len(network):
         assert np.all(lower == upper if limit is None else (lower > limit) | (upper <= limit))
-
-
-@pytest.mark.parametrize("least", [1, 3])
-@given(networks())
-def test_common_neighbours(least, network):
-    arcs = arcs_of(network)
-    counts = [len(set(network[u]) & set(network[v])) for u, v in zip(arcs.sources, arcs.targets, strict=True)]
-    assert share_neighbors(arcs, arcs, least).tolist() == [count >= least for count in counts]
 
 
 @given(networks(), st.integers(1, 3))

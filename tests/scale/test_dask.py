@@ -36,7 +36,7 @@ def counted(monkeypatch, owner, name):
 
 
 def cut_into_cells(monkeypatch):
-    monkeypatch.setattr(methods, "_suits_subspace", lambda metric, points: len(points) == len(X))
+    monkeypatch.setattr(methods, "_suits_subspace", lambda metric, points: len(points) > len(X) / 2)
 
 
 @pytest.mark.parametrize("metric, has_cells", [("euclidean", False), ("manhattan", False), ("cosine", True)])

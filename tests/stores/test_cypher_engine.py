@@ -135,10 +135,10 @@ def test_a_commit_on_a_connection_keeps_little_memory():
     connection = connect()
     graph = small(gm.LadybugStore(connection))
     usage = []
-    for row in X[30:90]:
+    for row in X[30:290]:  # so many, because Ladybug takes memory in steps of 256 kB
         graph.insert([row])
         usage += connection.execute("CALL bm_info() RETURN mem_usage").get_next()
-    assert usage[-1] - usage[10] < 50 * 2**13
+    assert usage[-1] - usage[10] < 250 * 2**13
 
 
 def test_ladybug_binds_an_array_without_axes_as_int64():

@@ -20,7 +20,7 @@ def history():
     for start in range(10, 60, 5):
         ids = np.arange(start, start + 5)
         added = Vertices(ids, X[ids], pd.DataFrame(index=ids))
-        deltas.append(rebuild(snapshots[-1], added, snapshots[-1].vertices.ids[1:8:2], start + 5))
+        deltas.append(rebuild(snapshots[-1], added, snapshots[-1].vertices.ids[1:8:2], start + 5, None))
         snapshots.append(snapshots[-1].after(deltas[-1:]))
     return snapshots, deltas
 
@@ -62,7 +62,7 @@ def test_transactions_nest_and_only_the_outermost_commits():
 
 def test_a_delta_holds_only_the_neighbourhoods_that_change():
     old = gm.NeighborhoodGraph(np.arange(50)[:, None], gm.KNN(2)).frozen()
-    assert rebuild(old, None, np.array([20]), 50).rewired.tolist() == [19, 21]
+    assert rebuild(old, None, np.array([20]), 50, None).rewired.tolist() == [19, 21]
 
 
 def test_a_store_holds_one_graph():

@@ -56,7 +56,7 @@ class ChangePlanner:
         return delta
 
     def confirm(self, version: Version) -> None:
-        """The delta that was planned last has been applied, and has led to this version."""
+        """The delta that was planned last leads to this version."""
         self._version = version
 
     def skip(self, before: Version, after: Version) -> None:
