@@ -58,8 +58,8 @@ def short_circuits(
 
     One such edge can fold an embedding [1]_. An edge's score is its *detour*: the shortest other path between its ends,
     over its own length. The path avoids the other doubtful edges, so a bundle cannot hide. An edge must also fold
-    the graph, by taking 4% off the mean geodesic, which contacts between clusters seldom do. Removing all the edges
-    that are found with the points splits no component.
+    the graph, by taking 4% off the mean geodesic, which contacts between clusters seldom do. An edge that only crosses
+    a gap in the sample is not reported. Removing all the edges that are found with the points splits no component.
 
     Parameters
     ----------

@@ -24,6 +24,7 @@ from graphmanifold.connectivity.detour_search import (
     proven_bounds,
 )
 from graphmanifold.connectivity.folding import are_folding
+from graphmanifold.connectivity.loops import closes_loop
 from graphmanifold.connectivity.sites import SiteGraph, balls
 
 _CLOSURE_TOLERANCE = 0.003
@@ -111,7 +112,7 @@ class Skeleton:
         return float(self.sites.distances(self.sites.points.lengths(patches[0][:, None], patches[1]).min()))
 
     def judge(self, criterion: Criterion) -> ShortCircuits:
-        """The doubts that meet the criterion in the skeleton as it is."""
+        """The doubts that meet the criterion in the skeleton as it is, once its loops are closed."""
         doubts = self.doubts()
         trusted = self.trusted()
         limits = np.maximum(criterion.min_detour * self.edges.lengths[doubts], criterion.least_detour)
@@ -119,7 +120,10 @@ class Skeleton:
         for test in self._tests(trusted, criterion, by_bundle=True):
             if len(left):
                 left = left[~test(self._ends(doubts[left]), limits[left])]
-        return long_detours(trusted, *self._ends(doubts[left]), limits[left])
+        found = long_detours(trusted, *self._ends(doubts[left]), limits[left])
+        if self._close_loops(trusted, found):
+            return self.judge(criterion)
+        return found
 
     def grow(self, criterion: Criterion) -> ShortCircuits:
         """Trust each doubt that fails the criterion, with its span for its length, until nothing changes.
@@ -138,10 +142,29 @@ class Skeleton:
                 if is_sound.mean() > (_GOOD_GAIN if number == 0 else 0):
                     break
             if not is_sound.any():
-                return long_detours(trusted, *pairs, limits)
+                found = long_detours(trusted, *pairs, limits)
+                if not self._close_loops(trusted, found):
+                    return found
             self.trust(doubts[is_sound])
-            doubts = doubts[~is_sound]
+            doubts = doubts[~self.is_trusted[doubts]]
         return NO_SHORT_CIRCUITS
+
+    def _close_loops(self, trusted: Arcs, found: ShortCircuits) -> bool:
+        """Trust those of some edges that close a curve into a loop, and tell whether there are any.
+
+        In each component only the edge with the longest detour is tried, since its ends are the nearest to the tips.
+        """
+        if not len(found.u):
+            return False
+        detours = found.score * self.sites.distances(self.sites.points.lengths(found.u, found.v))
+        order = np.argsort(-detours, kind="stable")
+        _, firsts = np.unique(component_labels(trusted)[found.u[order]], return_index=True)
+        has_closed = False
+        for u, v in zip(found.u[order[firsts]], found.v[order[firsts]], strict=True):
+            if closes_loop(self.sites, trusted, u, v):
+                self.trust(np.flatnonzero((self.sources == u) & (self.edges.targets == v)))
+                has_closed = True
+        return has_closed
 
     def _tests(
         self, trusted: Arcs, criterion: Criterion, by_bundle: bool
