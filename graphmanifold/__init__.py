@@ -40,7 +40,7 @@ from graphmanifold.stores import Delta, GraphStore, LadybugStore, MemoryStore, S
 from graphmanifold.testing import check_builder, check_store
 from graphmanifold.transformer import GraphTransformer
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 __all__ = [
     "KMST",
