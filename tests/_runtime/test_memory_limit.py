@@ -1,3 +1,5 @@
+import gc
+import mmap
 import sys
 
 import numpy as np
@@ -32,14 +34,15 @@ def test_the_limit_of_a_container_counts(leave_room):
 
 
 def test_the_pages_of_a_memory_map_are_free_and_those_of_an_array_are_not(leave_room):
+    gc.collect()  # so that nothing is freed between the measurements
     leave_room(10**8)
     mapped = [np.memmap(np._core._multiarray_umath.__file__, mode="r") for _ in range(20)]
     assert sum(len(pages) for pages in mapped) > 5 * 10**7
     assert all(pages[::4096].any() for pages in mapped)
     assert memory.fits(8 * 10**7)
-    array = np.ones(5 * 10**7, np.uint8)
+    array = np.frombuffer(mmap.mmap(-1, 5 * 10**7), np.uint8)  # new pages: the allocator could reuse resident ones
+    array[:] = 1
     assert not memory.fits(8 * 10**7)
-    del array
 
 
 @pytest.mark.parametrize(
