@@ -104,12 +104,13 @@ def _embed(texts):
     from tokenizers import Tokenizer
 
     model = onnxruntime.InferenceSession(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
-    tokenizer = Tokenizer.from_file(hf_hub_download("Xenova/all-MiniLM-L6-v2", "tokenizer.json"))
-    tokenizer.enable_padding()
+    tokenizer = Tokenizer.from_file(hf_hub_download("Xenova/all-MiniLM-L6-v2", "tokenizer.json")).compile()
     vectors = []
     for start in range(0, len(texts), 32):
         tokens = tokenizer.encode_batch(texts[start : start + 32])
         ids, mask = np.array([each.ids for each in tokens]), np.array([each.attention_mask for each in tokens])
+        longest = mask.sum(axis=1).max()  # the model's settings pad every line to 128 tokens
+        ids, mask = ids[:, :longest], mask[:, :longest]
         states = model.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})[0]
         vectors.append((states * mask[:, :, None]).sum(axis=1))
     return normalize(np.concatenate(vectors)).astype(np.float32)
