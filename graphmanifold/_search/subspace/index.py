@@ -22,7 +22,7 @@ from graphmanifold._search.subspace.scan import Batch, Members, Results
 
 Result = TypeVar("Result")
 
-_BATCH = 384
+_BATCH = 1024
 """The queries of one task. Near ones go together, since they need the same cells."""
 _UNIT_ROUNDOFF = 2.0**-24
 _UNDERFLOW = 2.0**-110

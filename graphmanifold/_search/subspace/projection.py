@@ -18,6 +18,7 @@ from graphmanifold._search.norms import Norm, reduced_limits
 _SAMPLE = 3072
 _TRIAL_QUERIES = 128
 """The rows of the sample that are kept out of the fit, to try the axes on."""
+_POWER_ITERATIONS = 2
 _FURTHEST = 2.0**40
 """Scaled values are clipped here, so that their squares stay finite. Clipping moves no two rows apart."""
 _UNIT_ROUNDOFF = 2.0**-24
@@ -128,8 +129,11 @@ def _principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
     rows = rows * (most / np.maximum(norms, most))  # so that no outlier takes an axis
     basis = np.eye(rows.shape[1])
     if count < rows.shape[1]:
-        start = np.random.default_rng(0).standard_normal((rows.shape[1], count), np.float32)
-        basis = linalg.qr((rows.T @ (rows @ start)).astype(np.float64), mode="economic", check_finite=False)[0]
+        basis = rows.T @ np.random.default_rng(0).standard_normal((len(rows), count), np.float32)
+        basis /= np.float32(most)
+        for _ in range(_POWER_ITERATIONS):
+            images = rows.T @ (rows @ basis.astype(np.float32))
+            basis = linalg.qr(images.astype(np.float64), mode="economic", check_finite=False)[0]
     inside = rows @ basis.astype(np.float32)
     rotation = linalg.eigh((inside.T @ inside).astype(np.float64), driver="evd", check_finite=False)[1]
     return (basis @ rotation[:, ::-1]).astype(np.float32)
