@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 SMALLEST = 500
 """The size of a warm-up, and the least to which a case is scaled."""
+LONG = 10
+"""A first run of so many seconds is not repeated, since loading kernels is a small part of it."""
 
 
 class Agreement(NamedTuple):
@@ -117,9 +119,10 @@ def measure(case, scale=1.0):
         ours = {}
         for job, call in calls.items():
             call(small)
-            if n > SMALLEST:
-                call(data)  # it may take another path at this size, and load other kernels
-            ours[job] = peak_bytes(partial(call, data)), *best_time(partial(call, data), budget)
+            seconds, result = best_time(partial(call, data), 0)  # at this size it may load other kernels
+            if seconds < LONG:
+                seconds, result = best_time(partial(call, data), budget)
+            ours[job] = peak_bytes(partial(call, data)), seconds, result
         limit, theirs = case.memory_limit and case.memory_limit(data), []
         for peer in case.peers:
             peer.run(small)
