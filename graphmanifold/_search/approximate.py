@@ -49,10 +49,13 @@ class ApproximatePoints(Points):
             return self.exact.nearest(k)
         sample = np.random.default_rng(0).choice(n, _SAMPLE, replace=False).astype(np.int32)
         index = self._search
-        if not isinstance(index, SubspaceSearch):  # it does not pay for an exact search, but may for this one
+        most_cost = tile_query_cost(n, d) / 2
+        if isinstance(index, SubspaceSearch):
+            most_cost = min(most_cost, index.cost(sample[:32], k))
+        else:  # the index does not pay for an exact search, but may for this one
             index = SubspaceSearch(cast(Minkowski, self.metric), self.coordinates)
         margin = math.sqrt(self.recall * (1 - self.recall) / _SAMPLE)
         effort = index.effort_for(min(self.recall + margin, 1), sample, self.exact.nearest_other(sample, k))
-        if effort is None or index.cost(sample[:32], k, effort) > tile_query_cost(n, d) / 2:
+        if effort is None or index.cost(sample[:32], k, effort) > most_cost:
             return self.exact.nearest(k)
         return index.approximate_nearest(k, effort)
